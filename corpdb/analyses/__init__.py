@@ -1,0 +1,1 @@
+"""One typed function per command: counts and statistics in, a Result out."""

@@ -1,0 +1,1 @@
+"""Selections of a corpus, and the counts in them."""

@@ -1,0 +1,1 @@
+"""Knowledge bases of rules and intervals, and reasoning over them."""

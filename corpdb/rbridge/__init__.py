@@ -1,0 +1,1 @@
+"""The worker behind the R package, and the rpy2 bindings."""

@@ -1,0 +1,57 @@
+"""How much of the machine corpdb uses, and where its own files are."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from corpdb.errors import UsageError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+DEFAULT_MEMORY = "2GB"
+LEAST_MEMORY = 500_000_000
+
+
+@dataclass(frozen=True)
+class Resources:
+    """A budget of bytes and threads. It changes how work is batched, never a result."""
+
+    memory: int
+    threads: int
+
+    @classmethod
+    def parse(cls, memory: str | None = None, threads: int | None = None) -> "Resources":
+        """Read a size such as `4GB`. Threads default to the machine's cores, up to 8."""
+        size = re.fullmatch(r"\s*(\d+\.?\d*)\s*([MGT])I?B?\s*", (memory or DEFAULT_MEMORY).upper())
+        budget = int(float(size[1]) * 1000 ** (2 + "MGT".index(size[2]))) if size else 0
+        if budget < LEAST_MEMORY:
+            raise UsageError(f"memory must be 500MB or more, written like 4GB, not {memory!r}.")
+        if threads is not None and threads < 1:
+            raise UsageError(f"threads must be 1 or more, not {threads}.")
+        return cls(budget, threads or min(8, os.cpu_count() or 1))
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Apply `function` on the threads, in order, working only a few items ahead."""
+        if self.threads == 1 or (isinstance(items, list) and len(items) < 2):
+            yield from map(function, items)
+            return
+        with ThreadPoolExecutor(self.threads) as pool:
+            pending: deque[Future[R]] = deque()
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > self.threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+
+def shipped(folder: str) -> Path:
+    """The `sql` or `r` folder: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder

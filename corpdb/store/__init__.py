@@ -1,0 +1,1 @@
+"""The DuckDB file: connections, transactions, and what is kept in memory of it."""

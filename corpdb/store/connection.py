@@ -1,0 +1,248 @@
+"""The one owner of a process's connection to a database file."""
+
+import shutil
+import tempfile
+import threading
+import time
+import uuid
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+import duckdb
+import polars as pl
+
+from corpdb.errors import DataError
+from corpdb.resources import Resources
+from corpdb.store.cache import Cache
+from corpdb.store.scripts import identifier, literal, public_objects, script
+
+FORMAT_VERSION = 1
+LOCK_WAIT_SECONDS = 5.0
+STORAGE_VERSION = "v1.4.0"
+
+
+class _Stream:
+    """A frame as a bare Arrow stream, which DuckDB reads without importing pyarrow."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+def is_database(path: Path) -> bool:
+    """Whether a file begins as a DuckDB database does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
+class Store:
+    """A corpdb file: read-only except in `transaction`, and cut off from all other files.
+
+    DuckDB lets a process open a file with one set of settings only, so `Store.at` gives everyone
+    the same object.
+    """
+
+    _open: ClassVar["weakref.WeakValueDictionary[Path, Store]"] = weakref.WeakValueDictionary()
+
+    def __init__(self, path: Path, resources: Resources) -> None:
+        self.path = path
+        self.resources = resources
+        self.cache = Cache(resources.memory // 3)
+        self.writing = False
+        self._revision: str | None = None
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._prepared: set[str] = set()
+        self._lock = threading.RLock()
+        # Processes that share a spill folder overwrite each other's files.
+        self._spill = Path(tempfile.gettempdir()) / f"corpdb-{uuid.uuid4().hex}"
+        self._compacting = path.with_name(f".{path.name}.compacting")
+        weakref.finalize(self, shutil.rmtree, self._spill, ignore_errors=True)
+
+    @classmethod
+    def at(cls, path: Path, resources: Resources) -> "Store":
+        """The store for a file. It takes on the latest budget that it is given."""
+        path = path.resolve()
+        store = cls._open.get(path) or cls._open.setdefault(path, cls(path, resources))
+        if store.resources != resources:
+            store.release()
+            store.resources, store.cache = resources, Cache(resources.memory // 3)
+        return store
+
+    def create(self) -> None:
+        """Make an empty database. The file appears whole, and never over another."""
+        try:
+            with tempfile.TemporaryDirectory(prefix=".corpdb-", dir=self.path.parent) as folder:
+                draft = Path(folder) / "draft.duckdb"
+                with self._connect(draft, write=True) as connection:
+                    connection.execute(f"begin; {script('schema')} {public_objects([], [])}")
+                    connection.execute(
+                        "insert into corpdb_info values ('format_version', ?), ('revision', ?)",
+                        [str(FORMAT_VERSION), uuid.uuid4().hex],
+                    )
+                    connection.execute("commit; checkpoint")
+                if not self.path.exists():
+                    # A log left by a deleted database would be replayed into the new one.
+                    Path(f"{self.path}.wal").unlink(missing_ok=True)
+                    draft.rename(self.path)
+        except (OSError, duckdb.Error) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise DataError(f"The database cannot be created: {reason}.", self.path) from None
+
+    def _connect(self, path: Path, write: bool) -> duckdb.DuckDBPyConnection:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "storage_compatibility_version": STORAGE_VERSION,
+            "temp_directory": str(self._spill),
+            "threads": self.resources.threads,
+            "memory_limit": f"{max(200_000_000, self.resources.memory // 5)}B",
+        }
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                connection = duckdb.connect(path, read_only=not write, config=config)
+                break
+            except duckdb.Error as error:
+                if not any(sign in str(error) for sign in ("set lock", "another process")):
+                    raise DataError(f"The database cannot be opened: {error}", path) from None
+                if time.monotonic() > deadline:
+                    raise DataError(
+                        "Another program is using this database. Wait for it to finish, or "
+                        "close the database there, and try again.",
+                        path,
+                    ) from None
+                time.sleep(0.05)
+        if write:
+            connection.execute(f"set allowed_directories = [{literal(str(self._compacting))}]")
+        connection.execute(
+            "set enable_progress_bar = false; set enable_external_access = false;"
+            "set lock_configuration = true"
+        )
+        return connection
+
+    def _checked(self, write: bool) -> duckdb.DuckDBPyConnection:
+        """Connect to the file if it is ours, and forget what was cached of an older state."""
+        if not self.path.exists():
+            raise DataError("There is no such database. `corpdb import` makes one.", self.path)
+        if not is_database(self.path):
+            raise DataError("This is not a corpdb database.", self.path)
+        connection = self._connect(self.path, write)
+        try:
+            info = dict(connection.execute("select key, value from corpdb_info").fetchall())
+            version, revision = int(info["format_version"]), info["revision"]
+        except (duckdb.Error, KeyError, ValueError, TypeError):
+            connection.close()
+            raise DataError("This is a DuckDB file, but not corpdb's.", self.path) from None
+        if version > FORMAT_VERSION:
+            connection.close()
+            raise DataError(
+                f"This database has format {version}, and this corpdb reads formats up to "
+                f"{FORMAT_VERSION}. Upgrade corpdb.",
+                self.path,
+            )
+        if revision != self._revision:
+            self.cache.clear()
+            self._revision = revision
+        return connection
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """The live connection, opened read-only if there is none."""
+        if self._connection is None:
+            with self._lock:
+                self._connection = self._connection or self._checked(write=False)
+        return self._connection
+
+    def release(self) -> None:
+        """Let go of the file. The next use reopens it, with the cache if nobody has written."""
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+            self._connection = None
+            self._prepared.clear()
+
+    @contextmanager
+    def _given(self, frames: dict[str, pl.DataFrame]) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self._lock:
+            connection = self.connection
+            for name, frame in frames.items():
+                # DuckDB 1 filters a stream through pyarrow, which cannot filter Polars' strings.
+                old = duckdb.__version__.startswith("1.")
+                connection.register(name, frame.to_arrow() if old else _Stream(frame))
+            try:
+                yield connection
+            finally:
+                for name in frames:
+                    with suppress(duckdb.TransactionException, duckdb.FatalException):
+                        connection.unregister(name)
+
+    def read(self, sql: str, values: Sequence[Any] = (), **frames: pl.DataFrame) -> pl.DataFrame:
+        """Run a query with bound `values`, in which each of `frames` is a table."""
+        with self._given(frames) as connection:
+            return pl.DataFrame(connection.sql(sql, params=list(values) or None))
+
+    def run(self, sql: str, values: Sequence[Any] = (), **frames: pl.DataFrame) -> None:
+        """Run a statement that returns nothing."""
+        with self._given(frames) as connection:
+            connection.execute(sql, list(values) or None)
+
+    def insert(self, table: str, frame: pl.DataFrame) -> None:
+        """Append rows by column name, keeping their order."""
+        if len(frame):
+            self.run(f"insert into {identifier(table)} by name from new_rows", new_rows=frame)
+
+    def prepare(self, name: str) -> None:
+        """Shadow the file's copy of a macro with this package's, which has the latest fixes."""
+        with self._lock:
+            if name not in self._prepared:
+                self.run(script(name).replace("replace macro", "replace temp macro"))
+                self._prepared.add(name)
+
+    @contextmanager
+    def transaction(self, compact: bool = False) -> Iterator[None]:
+        """Write all or nothing. `compact` then rewrites the file without what was deleted."""
+        self.connection  # noqa: B018  A foreign or newer file is refused before any write.
+        self.release()
+        self._connection = connection = self._checked(write=True)
+        self.writing = True
+        try:
+            connection.begin()
+            yield
+            self.run("update corpdb_info set value = ? where key = 'revision'", [uuid.uuid4().hex])
+            connection.commit()
+            if compact:
+                self._compact(connection)
+        except duckdb.Error as error:
+            raise DataError(f"Nothing was written: {error}", self.path) from error
+        finally:
+            self.writing = False
+            self.release()
+            self.cache.clear()
+
+    def _compact(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """Copy and rename, holding the lock. With no room for a copy the file stays as it is."""
+        shutil.rmtree(self._compacting, ignore_errors=True)
+        draft = self._compacting / "draft.duckdb"
+        try:
+            with suppress(OSError, duckdb.IOException, duckdb.FatalException):
+                self._compacting.mkdir()
+                [(name,)] = connection.execute("select current_database()").fetchall()
+                copy = identifier(f"{name} copy")
+                connection.execute(
+                    f"checkpoint; attach {literal(str(draft))} as {copy}"
+                    f" (storage_version '{STORAGE_VERSION}');"
+                    f"copy from database {identifier(name)} to {copy};"
+                    f"checkpoint {copy}; detach {copy}"
+                )
+                shutil.copymode(self.path, draft)
+                draft.replace(self.path)
+        finally:
+            shutil.rmtree(self._compacting, ignore_errors=True)

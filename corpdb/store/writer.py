@@ -1,0 +1,245 @@
+"""Changes to a corpus. Everything done in one `writing` block is one transaction."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import polars as pl
+
+from corpdb.arrays import Ints, offsets, tally
+from corpdb.batch import Batch
+from corpdb.errors import DataError, UsageError, listing, unknown
+from corpdb.store.database import Database
+from corpdb.store.scripts import public_objects
+from corpdb.store.vocabulary import Vocabulary
+
+PER_TEXT = ("texts", "tokens", "counts", "sizes", "spans", "span_values")
+
+
+@contextmanager
+def writing(db: Database, *, replace: bool = False, compact: bool = False) -> Iterator["Writer"]:
+    """Open a transaction. With `replace`, a text may take the place of one with its id."""
+    with db.store.transaction(compact=compact or replace):
+        writer = Writer(db, replace)
+        yield writer
+        writer.finish()
+
+
+class Writer:
+    """Adds, changes and removes texts.
+
+    `metadata` and `levels` are written at the end and may be changed until then. A text that
+    `metadata` does not list gets nulls.
+    """
+
+    def __init__(self, db: Database, replace: bool) -> None:
+        self.db, self.store, self.replace = db, db.store, replace
+        self.metadata = db.metadata()
+        self.levels = list(db.levels())
+        self.vocabulary = Vocabulary(db)
+        self.replaced = 0
+        self._old = self.store.read("select text, text_id from corpdb_texts")
+        self._new: list[pl.Series] = []
+        self._deleted = False
+        self._span_names = {(e, a) for e, found in db.span_names().items() for a in (None, *found)}
+        self.first_text_id, self._position = self.store.read(
+            "select coalesce(max(text_id) + 1, 0) as a, "
+            "coalesce(max(first_position + tokens), 0) as b from corpdb_texts"
+        ).row(0)
+        self._text_id: int = self.first_text_id
+
+    def declare(self, kind: str, language: str | None = None) -> None:
+        """Say what is coming, `tokens` or `counts`, and its language if that is known."""
+        held, spoken = self.db.setting("kind"), self.db.setting("language")
+        if len(self._old) and held != kind:
+            raise UsageError(
+                f"{self.db.path.name} holds {held}; {kind} need a database of their own."
+            )
+        if len(self._old) and language not in (None, spoken):
+            raise UsageError(
+                f"{self.db.path.name} was imported with --language {spoken or 'not set'}. Its words "
+                f"are split and lower-cased in one way, so {language!r} needs another database."
+            )
+        self.vocabulary.language = language or spoken
+        self.store.run("delete from corpdb_info where key in ('kind', 'language')")
+        self.store.run(
+            "insert into corpdb_info values ('kind', ?), ('language', ?)",
+            [kind, self.vocabulary.language],
+        )
+
+    def add_texts(self, ids: pl.Series, lengths: Ints | None = None) -> Ints:
+        """Register new texts, and return their `text_id`s."""
+        lengths = np.zeros(len(ids), np.int64) if lengths is None else lengths
+        taken = self._old.join(ids.to_frame("text"), "text", "semi")["text"]
+        if len(taken) and not self.replace:
+            raise DataError(
+                f"The database already has {listing(taken.sort())}. "
+                "Use --replace to import over what is there."
+            )
+        self.replaced += len(taken)
+        self.remove(taken)
+        text_ids = np.arange(self._text_id, self._text_id + len(ids), dtype=np.int32)
+        bounds = offsets(lengths) + self._position
+        rows = {"text_id": text_ids, "text": ids, "first_position": bounds[:-1], "tokens": lengths}
+        self.store.insert("corpdb_texts", pl.DataFrame(rows))
+        self._new.append(ids)
+        self._text_id, self._position = self._text_id + len(ids), int(bounds[-1])
+        return text_ids
+
+    def add_sizes(self, baseline: str, text_ids: Ints, sizes: Ints) -> None:
+        """Store the texts' sizes in one baseline."""
+        rows = pl.DataFrame({"text_id": text_ids, "size": sizes})
+        self.store.insert("corpdb_sizes", rows.with_columns(baseline=pl.lit(baseline)))
+
+    def add_counts(self, feature_ids: Ints, text_ids: Ints, hits: Ints) -> None:
+        """Store counts, at most one per feature and text. `vocabulary` gives the feature ids."""
+        rows = pl.DataFrame({"feature_id": feature_ids, "text_id": text_ids, "hits": hits})
+        rows = rows if hits.all() else rows.filter(pl.col("hits") > 0)
+        self.store.insert(
+            "corpdb_counts",
+            rows if rows["feature_id"].is_sorted() else rows.sort("feature_id", "text_id"),
+        )
+
+    def add_batch(self, batch: Batch) -> None:
+        """Store tokenised texts with their counts. Their metadata go through `add_metadata`."""
+        first = self._position
+        text_ids = self.add_texts(batch.texts["text"], batch.lengths)
+        bounds = offsets(batch.lengths)
+        type_ids, feature_ids, words = self.vocabulary.encode(batch.types, batch.tokens)
+        text = np.repeat(np.arange(len(text_ids), dtype=np.int32), batch.lengths)
+        tokens = {
+            "text_id": np.repeat(text_ids, batch.lengths),
+            "position": np.arange(first, self._position),
+            "type_id": type_ids.take(batch.tokens),
+        }
+        heads = {} if batch.heads is None else {"head": batch.heads}
+        self.store.insert("corpdb_tokens", pl.DataFrame(tokens | heads))
+
+        keys, hits = tally((feature_ids.astype(np.int64) << 32).take(batch.tokens) | text)
+        feature, within = (keys >> 32).astype(np.int32), keys.astype(np.int32)
+        self.add_counts(feature, text_ids.take(within), hits)
+        marks = text[~words.take(batch.tokens)]
+        self.add_sizes(
+            "words", text_ids, batch.lengths - np.bincount(marks, minlength=len(text_ids))
+        )
+        self.add_sizes("tokens", text_ids, batch.lengths)
+
+        for table, spans in (("spans", batch.spans), ("span_values", batch.span_values)):
+            names = [name for name in ("element", "attribute") if name in spans.columns]
+            spans = spans.sort(*names, "start", "stop")
+            starts = spans["start"].to_numpy()
+            rows = spans.with_columns(
+                text_id=text_ids[text[starts]],
+                start=starts - bounds[text[starts]],
+                length=pl.col("stop") - pl.col("start"),
+            )
+            self.store.insert(f"corpdb_{table}", rows.drop("stop"))
+            for name in spans.select(names).unique().rows():
+                self._name_span(*name)
+        sentences = batch.spans.filter(pl.col("element") == "s")["start"].to_numpy()
+        self.add_sizes("sentences", text_ids, np.bincount(text[sentences], minlength=len(text_ids)))
+
+    def _name_span(self, element: str, attribute: str | None = None, kind: str = "VARCHAR") -> None:
+        if (element, attribute) not in self._span_names:
+            self._span_names.add((element, attribute))
+            self.store.run(
+                "insert into corpdb_span_names values (?, ?, ?)", [element, attribute, kind]
+            )
+
+    def add_metadata(self, rows: pl.DataFrame) -> None:
+        """Add the metadata of new texts: `text`, then any columns.
+
+        Names match in any letter case. A column whose types disagree takes the wider, or text.
+        """
+        known = {name.lower(): name for name in self.metadata.columns}
+        rows = rows.rename({name: known.get(name.lower(), name) for name in rows.columns})
+        old = self.metadata
+        for name in set(old.columns) & set(rows.columns):
+            a, b = old[name], rows[name]
+            if a.is_null().all():
+                old = old.with_columns(a.cast(b.dtype))
+            elif b.is_null().all():
+                rows = rows.with_columns(b.cast(a.dtype))
+            elif a.dtype != b.dtype and not (a.dtype.is_numeric() and b.dtype.is_numeric()):
+                old, rows = (
+                    old.with_columns(a.cast(pl.String)),
+                    rows.with_columns(b.cast(pl.String)),
+                )
+        self.metadata = pl.concat([old, rows], how="diagonal_relaxed")
+
+    def annotate_spans(self, element: str, key: str, rows: pl.DataFrame) -> None:
+        """Give spans new attributes. The first column of `rows` holds values of their `key`."""
+        for column in rows[:, 1:]:
+            pairs = pl.DataFrame({"key": rows.to_series(0), "value": column})
+            matching = (
+                "from corpdb_span_values as spans inner join pairs on spans.value = pairs.key "
+                "where spans.element = $1 and spans.attribute = $2"
+            )
+            names = [element, key, column.name]
+            self.store.run(
+                "delete from corpdb_span_values where element = $1 and attribute = $3 "
+                f"and (text_id, start, length) in (select (text_id, start, length) {matching})",
+                names,
+                pairs=pairs,
+            )
+            self.store.run(
+                "insert into corpdb_span_values "
+                f"select element, $3, text_id, start, length, pairs.value::varchar {matching} "
+                "and pairs.value is not null order by text_id, start",
+                names,
+                pairs=pairs,
+            )
+            kind = self.store.read(
+                "select column_type from (describe select value from pairs)", pairs=pairs
+            )
+            self._name_span(element, column.name, kind.item())
+
+    def remove(self, ids: pl.Series) -> None:
+        """Delete texts that were in the database before this transaction."""
+        gone = self._old.join(ids.to_frame("text"), "text", "semi")
+        if not len(gone):
+            return
+        for table in PER_TEXT:
+            self.store.run(
+                f"delete from corpdb_{table} where text_id in (select text_id from gone)", gone=gone
+            )
+        self.metadata = self.metadata.join(gone, "text", "anti")
+        self._deleted = True
+
+    def set_levels(self, levels: Sequence[str]) -> None:
+        """Make these metadata columns the genre hierarchy."""
+        known = {name.lower(): name for name in self.metadata.columns}
+        for name in levels:
+            if name.lower() not in known:
+                raise UsageError(unknown("metadata column", name, known.values()))
+        self.levels = [known[name.lower()] for name in levels]
+
+    def sync(self) -> None:
+        """Write what is pending, so that the database can be read as it will be committed."""
+        ids = pl.concat([pl.Series("text", [], pl.String), *self._new])
+        if ids.is_duplicated().any():
+            repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
+            raise DataError(f"Two texts cannot have one id: {listing(repeated)}.")
+        # Rebuilt and not altered: DuckDB 1.5 cannot commit an ALTER beside a delete.
+        self.store.run(
+            "create or replace table texts as select * exclude (corpdb_order) "
+            "from (select text, text_id as corpdb_order from corpdb_texts) "
+            "left join given using (text) order by corpdb_order",
+            given=self.metadata.with_columns(pl.col(pl.Null).cast(pl.String)),
+        )
+        self.store.cache.clear()
+
+    def finish(self) -> None:
+        """Write the metadata, drop what only deleted texts used, and renew the views."""
+        self.sync()
+        self.store.run("delete from corpdb_levels")
+        levels = pl.DataFrame({"name": self.levels}, {"name": pl.String})
+        self.store.insert("corpdb_levels", levels.with_row_index("depth", 1))
+        if self._deleted:
+            self.store.run(
+                "delete from corpdb_types where type_id not in (select type_id from corpdb_tokens);"
+                "delete from corpdb_features where (attribute = 'lower' and feature_id not in "
+                "(select feature_id from corpdb_counts)) or (attribute = 'stored' and baseline "
+                "not in (select baseline from corpdb_sizes))"
+            )
+        self.store.run(public_objects(self.vocabulary.annotations, self.levels))
