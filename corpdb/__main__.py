@@ -1,0 +1,7 @@
+"""`python -m corpdb`."""
+
+import sys
+
+from corpdb.cli import main
+
+sys.exit(main())

@@ -1,0 +1,135 @@
+"""Results as plain text that fits the terminal."""
+
+import re
+from dataclasses import replace
+
+from corpdb.output.text import clip, pad, printable, width, wrap
+from corpdb.output.views import Column, View, views
+from corpdb.result import Result
+
+WIDTH = 80
+ROWS = 50
+GAP = "  "
+NARROWEST = 16
+"""Text is not squeezed below this many cells; the table is split instead."""
+
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+def _cleaned(column: Column) -> Column:
+    keep = "\n" if column.overflow == "wrap" else ""
+    shown = [printable(cell, keep) for cell in column.cells]
+    return replace(column, header=printable(column.header), cells=shown)
+
+
+def _natural(column: Column) -> int:
+    return max(map(width, "\n".join([column.header, *column.cells]).split("\n")))
+
+
+def _total(widths: list[int]) -> int:
+    return sum(widths) + len(GAP) * (len(widths) - 1)
+
+
+def _squeezed(columns: list[Column], natural: list[int], room: int, floor: int) -> list[int]:
+    """Widths with the widest text columns narrowed until all fit, but not below `floor`."""
+    for most in range(max(room, floor), floor - 1, -1):
+        widths = [
+            wide if column.overflow == "never" else min(wide, most)
+            for column, wide in zip(columns, natural, strict=True)
+        ]
+        if _total(widths) <= room:
+            break
+    return widths
+
+
+def _fitted(cell: str, column: Column, cells: int) -> list[str]:
+    if column.overflow == "wrap":
+        return wrap(cell, cells)
+    return [clip(cell, cells, start=column.overflow == "start")]
+
+
+def _grid(columns: list[Column], widths: list[int]) -> list[str]:
+    rows = [[c.header for c in columns], ["-" * cells for cells in widths]]
+    rows += map(list, zip(*(column.cells for column in columns), strict=True))
+    lines = []
+    for row in rows:
+        parts = [_fitted(*each) for each in zip(row, columns, widths, strict=True)]
+        for depth in range(max(map(len, parts))):
+            line = [
+                pad(part[depth] if depth < len(part) else "", cells, column.align)
+                for part, column, cells in zip(parts, columns, widths, strict=True)
+            ]
+            # A left-to-right mark keeps Arabic or Hebrew from swapping neighbouring columns.
+            marked = (
+                f"\u200e{cell}\u200e" if _RIGHT_TO_LEFT.search(cell) else cell for cell in line
+            )
+            lines.append(GAP.join(marked).rstrip())
+    return lines
+
+
+def _table(columns: list[Column], room: int) -> list[str]:
+    """One grid if it can be made to fit; otherwise a list of values, or several grids."""
+    columns = [_cleaned(column) for column in columns]
+    natural = [_natural(column) for column in columns]
+    while any(column.spare for column in columns):
+        if _total(_squeezed(columns, natural, room, NARROWEST + 8)) <= room:
+            break
+        last = max(range(len(columns)), key=lambda place: (columns[place].spare, place))
+        del columns[last], natural[last]
+    if len(columns[0].cells) == 1 and len(columns) > 2 and _total(natural) > room:
+        names = Column("column", [column.header for column in columns], "<")
+        return _table([names, Column("value", [c.cells[0] for c in columns], "<")], room)
+    widths = _squeezed(columns, natural, room, NARROWEST)
+    if _total(widths) <= room or len(columns) <= 2:
+        return _grid(columns, widths)
+    widths = [min(wide, max(NARROWEST, room // 2 - 1)) for wide in natural]
+    blocks = [[0, 1]]
+    for place in range(2, len(columns)):
+        if _total([widths[each] for each in (*blocks[-1], place)]) > room:
+            blocks.append([0])
+        blocks[-1].append(place)
+    grids = [_grid([columns[i] for i in block], [widths[i] for i in block]) for block in blocks]
+    return [line for grid in grids for line in ("", *grid)][1:]
+
+
+def _view_text(view: View, room: int) -> str:
+    lines = wrap(printable(view.caption, "\n"), room) if view.caption else []
+    if view.columns:
+        lines += _table(view.columns, room)
+    for footnote in view.footnotes:
+        lines += wrap(printable(footnote, "\n"), room, hang="  ")
+    return "\n".join(lines)
+
+
+def table_text(result: Result, room: int = WIDTH) -> str:
+    """Every row of a result, in lines of at most `room` cells."""
+    return "\n\n".join(_view_text(view, room) for view in views(result))
+
+
+def first_rows(result: Result, rows: int = ROWS) -> Result:
+    """A result cut for display. `info["rows"]` says how many rows there are in all."""
+    info = {"rows": len(result)} | result.info
+    return Result(result.table.head(rows), result.notes, info, result.details)
+
+
+def cut_note(result: Result) -> str | None:
+    """Say so if a result has fewer rows than there are."""
+    total = result.info.get("rows")
+    if isinstance(total, int) and total > len(result):
+        return f"These are the first {len(result):,} of {total:,} rows."
+    return None
+
+
+def note_text(note: str, room: int = WIDTH) -> str:
+    """A note in lines that fit. Indented lines are commands to copy, and stay whole."""
+    return "\n".join(
+        line if line.startswith(" ") else "\n".join(wrap(line, room))
+        for line in printable(note, "\n").split("\n")
+    )
+
+
+def as_text(result: Result) -> str:
+    """The first rows of a result, and its notes."""
+    shown = first_rows(result)
+    notes = filter(None, [cut_note(shown), *result.notes])
+    return "\n".join([table_text(shown), *map(note_text, notes)])
