@@ -1,36 +1,32 @@
-"""The commands that serve R. They return no table."""
+"""The commands that serve R. They return an exit status, not a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
-NAMES = ("r", "install-r", "r-worker")
+from corpdb.options import About
 
 
 def r(
-    script: Annotated[Path, typer.Argument(metavar="SCRIPT", help="An R script.")],
-    args: Annotated[
-        list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script's arguments.")
-    ] = None,
-) -> None:
-    """Run an R script in this process, with the cdb_* functions defined.
+    script: Annotated[Path, About("An R script.")],
+    args: Annotated[Sequence[str], About("The script's own arguments.", cli=list[str])] = (),
+) -> int:
+    """Run an R script in this process, with the cdb_* functions.
 
     It needs R and rpy2.
 
     Example:
-        corpdb r analysis.R demo.duckdb
+        corpdb r analysis.R
     """
     from corpdb.rbridge.embedded import run_script
 
-    raise typer.Exit(run_script(script, args or []))
+    return run_script(script, list(args))
 
 
 def install_r(
+    *,
     library: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The R library to install into. Default: your own."),
+        Path | None, About("The R library to use. Default: your own.", "DIR")
     ] = None,
 ) -> None:
     """Install the corpdb package for R.
@@ -50,8 +46,9 @@ def r_worker() -> None:
     serve()
 
 
-def add(app: typer.Typer, help_text: Callable[[Callable[..., Any]], str]) -> None:
-    """Add the commands to a program. Whatever follows a script's name goes to the script."""
-    app.command(help=help_text(r), context_settings={"allow_interspersed_args": False})(r)
-    app.command(help=help_text(install_r))(install_r)
-    app.command(hidden=True)(r_worker)
+R_COMMANDS: dict[str, Callable[..., int | None]] = {
+    "r": r,
+    "install-r": install_r,
+    "r-worker": r_worker,
+}
+HIDDEN = {"r-worker"}

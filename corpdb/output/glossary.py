@@ -1,0 +1,3 @@
+"""What each column of a result means."""
+
+GLOSSARY: dict[str, dict[str, str]] = {}
