@@ -112,8 +112,9 @@ def with_first_row(table: Table, ids: pl.Series, files: pl.Series | None = None)
     return replace(table, frame=frame, lines=lines, notes=[*table.notes, note])
 
 
-def find_key(table: Table, ids: pl.Series, files: pl.Series | None = None) -> str:
-    """The column that names most of these texts."""
+def keyed(table: Table, ids: pl.Series, files: pl.Series | None = None) -> tuple[Table, str]:
+    """The table with a true header, and its column that names most of these texts."""
+    table = with_first_row(table, ids, files)
     scores = key_scores(table, ids, files)
     if not len(table):
         raise DataError("The table has a header and no rows.", table.name)
@@ -126,7 +127,7 @@ def find_key(table: Table, ids: pl.Series, files: pl.Series | None = None) -> st
         )
     named = [name for name in scores if plain(name) in ID_NAMES]
     digits = ids.str.contains(r"^\d+$").all()
-    return max(named if named and digits else scores, key=lambda c: (scores[c], c in named))
+    return table, max(named if named and digits else scores, key=lambda c: (scores[c], c in named))
 
 
 def described(table: Table, columns: Sequence[str], rows: Ints) -> tuple[pl.DataFrame, list[str]]:
@@ -183,6 +184,12 @@ def overlaid(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     return old
 
 
+def spelled(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """A frame in which the columns that a user has named are spelled in the user's way."""
+    wanted = {plain(name): name for name in names if name not in frame.columns}
+    return frame.rename({c: wanted.pop(plain(c), c) for c in frame.columns if c != "text"})
+
+
 def mismatches(
     table: Table, key: str, names: pl.Series, rows: Ints, kind: str = "text"
 ) -> list[str]:
@@ -205,8 +212,7 @@ def metadata_for(
 ) -> tuple[pl.DataFrame, list[str]]:
     """The table's other columns with a row for each text, and notes."""
     if key is None:
-        table = with_first_row(table, ids, files)
-        key = find_key(table, ids, files)
+        table, key = keyed(table, ids, files)
     rows = match_rows(tidy(ids), files if files is None else tidy(files), table, key)
     frame, notes = described(table, [name for name in table.frame.columns if name != key], rows)
     return frame, [*table.notes, *notes, *mismatches(table, key, ids, rows)]

@@ -57,6 +57,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def likely_decimal(self) -> str:
+        """The decimal mark that the file shows, or else the one that goes with its separator."""
+        return self.decimal or ("," if self.separator == ";" else ".")
+
     @cached_property
     def _names(self) -> tuple[set[str], dict[str, list[str]]]:
         loose: dict[str, list[str]] = {}

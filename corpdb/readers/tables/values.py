@@ -73,7 +73,17 @@ def typed(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(typed_column(c)[0] for c in frame if c.name != "text")
 
 
-def _end_to_end(table: Table, columns: Sequence[str]) -> pl.Series:
+def numeric_share(column: pl.Series) -> float:
+    """The share of numbers among the first values of a column."""
+    if column.dtype != pl.String:
+        return float(column.dtype.is_numeric())
+    cells = column.head(1000)
+    cells = cells.filter(~is_missing(cells))
+    return readings(cells, ".")[0].count() / max(1, len(cells))
+
+
+def end_to_end(table: Table, columns: Sequence[str]) -> pl.Series:
+    """Columns as one: whole numbers if they all are, and otherwise strings."""
     parts = [table.frame[name] for name in columns]
     if all(part.dtype.is_integer() for part in parts):
         return pl.concat([part.cast(pl.Int64, strict=False) for part in parts], rechunk=True)
@@ -82,7 +92,7 @@ def _end_to_end(table: Table, columns: Sequence[str]) -> pl.Series:
 
 def count_matrix(table: Table, columns: Sequence[str], advice: str = "") -> Ints:
     """Whole numbers from 0 up, with a row for each of `columns`. `advice` ends any error."""
-    cells = _end_to_end(table, columns)
+    cells = end_to_end(table, columns)
     values = cells.cast(pl.Int64, strict=False)
 
     def refuse(cell: int, problem: str) -> Exception:
@@ -98,7 +108,7 @@ def count_matrix(table: Table, columns: Sequence[str], advice: str = "") -> Ints
         read, other = readings(odd, None)
         if other is not None:
             # Counts are whole, so 1,234 is in thousands where the file's habits allow it.
-            mark = table.decimal or ("," if table.separator == ";" else ".")
+            mark = table.likely_decimal
             first = (read != other).arg_true()[0]
             if mark in odd[first]:
                 raise refuse(places[first], _two_ways(odd, read, other, first))

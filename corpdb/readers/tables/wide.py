@@ -1,0 +1,222 @@
+"""Count tables with a row for each text, or a column for each."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePath
+
+import numpy as np
+import polars as pl
+
+from corpdb.arrays import Ints
+from corpdb.errors import DataError, UsageError, listing
+from corpdb.readers.tables.counts import (
+    ROW_SUMS,
+    SIZE_NAMES,
+    Counts,
+    Request,
+    above_size,
+    id_columns,
+    is_row_numbers,
+    labels,
+    size_name,
+    sizes_from,
+)
+from corpdb.readers.tables.metadata import described, refuse_repeats
+from corpdb.readers.tables.numerals import is_missing, read_numbers, readings
+from corpdb.readers.tables.table import Table, as_text, from_cells
+from corpdb.readers.tables.totals import without_totals
+from corpdb.readers.tables.values import CODE, count_matrix, counts, end_to_end, numeric_share
+
+HEADER = "(header)"
+TIME_NAME = re.compile(r"(?i)year|date|period|decade|born|birth|jahr|année|año")
+
+
+def label_column(table: Table) -> str:
+    """In a transposed table, the column that names the rows: the first that is not numbers."""
+    columns = table.frame.columns
+    ends = [*columns[:3], columns[-1]]
+    return next((c for c in ends if numeric_share(table.frame[c]) < 0.5), columns[0])
+
+
+def turned(table: Table, request: Request) -> Table:
+    """A transposed table as a wide one, with the ids in its first column."""
+    label = table.column(request.feature_column) if request.feature_column else label_column(table)
+    names = labels(table, [label], "feature")
+    refuse_repeats(table, names, "feature")
+    ids = [c for c in table.frame.columns if c != label and not is_row_numbers(table, c)]
+    if not ids:
+        raise DataError("There is no column of counts beside the features' names.", table.name)
+    frame = from_cells(end_to_end(table, ids), names.to_list())
+    return replace(
+        table,
+        frame=frame.insert_column(0, pl.Series(HEADER, ids)),
+        lines=np.full(len(ids), table.lines[0] - 1),
+        column_lines=dict(zip(names, table.lines.tolist(), strict=True)),
+    )
+
+
+def _ids(table: Table, request: Request, notes: list[str]) -> tuple[pl.Series, list[str]]:
+    """The texts' ids, and the columns that they come from."""
+    columns = [HEADER] if table.column_lines else id_columns(table, request)
+    frame = table.frame
+    if not columns:
+        levels = [table.find(name) for name in request.levels]
+        distinct = {
+            c.name: c.n_unique()
+            for c in frame[:, :50]
+            if c.dtype == pl.String and (numeric_share(c) < 0.5 or c.str.contains(CODE).any())
+        }
+        # A level is the id only where nothing else can be, in a table with a row per genre.
+        likely = [
+            c
+            for c, n in distinct.items()
+            if n == len(frame) or (n > len(frame) / 2 and c not in levels)
+        ]
+        columns = sorted(likely, key=lambda c: c in levels)[:1]
+        if columns:
+            notes.append(f"The ids are in {columns[0]!r}. --text names another column.")
+    if not columns:
+        stem = PurePath(table.name).stem if table.unit == "line" else "row"
+        notes.append(f"No column holds ids, so the texts are called {stem}-1, {stem}-2 and so on.")
+        return f"{stem}-" + pl.int_range(1, len(frame) + 1, eager=True).cast(pl.String), []
+    ids = labels(table, columns, "id")
+    if ids.n_unique() < len(ids):
+        others = [c for c in frame[:, :50] if c.name not in columns and c.n_unique() * 4 < len(c)]
+        fixes = [c.name for c in others if frame.n_unique([*columns, c.name]) == len(frame)]
+        both = f" If it takes two columns, use --text {','.join([*columns, *fixes[:1]])}."
+        usual = " Each text needs an id of its own, in the column that --text names."
+        refuse_repeats(table, ids, advice=both if fixes else usual)
+    return ids, columns
+
+
+def _default_size(table: Table, request: Request, notes: list[str]) -> str:
+    if request.size is not None:
+        return size_name(table, request, request.size)
+    for place in (table, request.meta):
+        found = {place.find(name) for name in SIZE_NAMES} - {None} if place is not None else set()
+        found = {
+            name for name in found if name and place and numeric_share(place.frame[name]) > 0.5
+        }
+        if len(found) == 1:
+            notes.append(f"The sizes are in {min(found)!r}. --size names others.")
+            return min(found)
+        if found:
+            break
+    kind = "column" if table.column_lines is None else "row"
+    raise UsageError(
+        f"Say with --size which {kind} of {table.name} has each text's size: "
+        f"{listing(c for c in table.frame.columns if c != HEADER)}. If the counts add up to "
+        f"it, use --size {ROW_SUMS}."
+    )
+
+
+def _count_columns(table: Table, columns: list[str], sizes: Ints | None) -> list[str]:
+    """The columns that hold counts. One bad cell does not turn a column into metadata."""
+    frame = table.frame
+    columns = [c for c in columns if frame[c].dtype.is_numeric() or frame[c].dtype == pl.String]
+    if not columns:
+        return []
+    cells = end_to_end(table, columns)
+    values = cells.cast(pl.Int64, strict=False).cast(pl.Float64)
+    codes = missing = np.zeros(len(cells), np.bool_)
+    if cells.dtype == pl.String:
+        codes = cells.str.contains(CODE).fill_null(False).to_numpy()
+    if values.has_nulls():
+        places = values.is_null().arg_true()
+        odd = as_text(cells.gather(places))
+        mark = table.likely_decimal
+        read = read_numbers(odd, mark).fill_null(read_numbers(odd, "," if mark == "." else "."))
+        if table.separator and readings(odd, None)[1] is not None:
+            # What might be 1,234 is left for the reader of counts to accept or refuse.
+            read = read.set(read.is_not_null(), 0.0)
+        values = values.scatter(places, read)
+        missing = missing.copy()
+        missing[places.filter(is_missing(odd)).to_numpy()] = True
+    shape = len(columns), len(table)
+    numbers = values.to_numpy().reshape(shape)
+    known = np.isfinite(numbers)
+    numbers = np.where(known, numbers, 0)
+    total = known.sum(1)
+    numeric = (total > 0) & (total * 2 >= (~missing).reshape(shape).sum(1))
+    numeric &= ~codes.reshape(shape).any(1)
+    unfit = (numbers % 1 != 0) | (numbers > (np.inf if sizes is None else sizes))
+    measure = (unfit.sum(1) * 2 > total) & (total > 1)
+    years = ((numbers >= 1000) & (numbers <= 2100)).sum(1) == total
+    for i in np.flatnonzero(years):
+        numeric[i] &= not TIME_NAME.search(columns[i])
+    chosen = numeric & ~measure if (numeric & ~measure).any() else numeric
+    return [columns[i] for i in np.flatnonzero(chosen)]
+
+
+def _asked(table: Table, request: Request) -> dict[str, tuple[str, str | None]]:
+    """For each feature that was asked for: its column, and its own size if it has one."""
+    asked: dict[str, tuple[str, str | None]] = {}
+    for item in request.features:
+        name, _, size = (
+            (item, "", "") if table.find(item) or "=" not in item else item.rpartition("=")
+        )
+        asked[name] = table.column(name), size_name(table, request, size) if size else None
+    return asked
+
+
+def wide_counts(table: Table, request: Request) -> Counts:
+    """Counts from a table with a row for each text."""
+    table = without_totals(table)
+    notes = list(table.notes)
+    ids, id_names = _ids(table, request, notes)
+    if len(ids) > 2 and re.fullmatch(r"(?i)(grand )?totals?:?", ids[-1]):
+        raise table.error(
+            f"{ids[-1]!r} is no text, nor the sum of the others. Delete it.", len(ids) - 1
+        )
+    asked = _asked(table, request)
+    own_sizes = [size for _, size in asked.values()]
+    default = "" if asked and all(own_sizes) else _default_size(table, request, notes)
+    sizes: dict[str, Ints] = {}
+    for name in dict.fromkeys(size or default for size in own_sizes or [None]):
+        if table.find(name):
+            sizes[name] = counts(table, name)
+        elif request.meta is not None and name != ROW_SUMS:
+            sizes[name] = sizes_from(request.meta, name, ids)
+
+    levels = [table.find(name) for name in request.levels]
+    used = {*id_names, *sizes} - set(levels)
+    rest = [c for c in table.frame.columns if c not in used]
+    rest = rest[1:] if rest and is_row_numbers(table, rest[0]) else rest
+    advice = ""
+    if not asked:
+        free = [c for c in rest if c not in levels]
+        asked = {c: (c, None) for c in _count_columns(table, free, sizes.get(default))}
+        advice = (
+            ""
+            if table.column_lines
+            else " If the column is metadata, name the counts with --features."
+        )
+    if not asked:
+        raise DataError(
+            "No column holds counts. If a row is a feature and a column is a text, use --layout "
+            "transposed.",
+            table.name,
+        )
+    columns = [column for column, _ in asked.values()]
+    features = pl.DataFrame(
+        {"feature": list(asked), "baseline": [size or default for _, size in asked.values()]}
+    )
+    hits = count_matrix(table, columns, advice)
+    for name in features["baseline"].unique(maintain_order=True):
+        own = (features["baseline"] == name).to_numpy()
+        if name not in sizes:
+            sizes[name] = hits[own].sum(0)
+        for i, row in np.argwhere((hits > sizes[name]) & own[:, None])[:1].tolist():
+            problem = above_size(columns[i], ids[row], hits[i, row], sizes[name][row], name)
+            raise table.error(problem + advice, row, columns[i])
+
+    counted = set(columns)
+    others = [c for c in rest if c not in counted]
+    metadata, doubts = described(table, others, np.arange(len(table)))
+    if not request.features and not table.column_lines:
+        kept = f" Kept as metadata: {listing(others)}." if others else ""
+        notes.append(f"Read as counts: {listing(columns)}.{kept} --features changes that.")
+    feature, text = np.nonzero(hits)
+    cells = pl.DataFrame({"feature": feature, "text": text, "hits": hits[feature, text]})
+    texts = ids.to_frame("text").with_columns(metadata)
+    return Counts(texts, features, sizes, cells, exhaustive=False, notes=notes + doubts)
