@@ -2,9 +2,9 @@
 
 from html import escape
 
+from corpdb.output.columns import View, plain_view
 from corpdb.output.terminal import cut_note, first_rows
 from corpdb.output.text import printable
-from corpdb.output.views import View, plain_view
 from corpdb.result import Result
 
 _ALIGN = {"<": "left", ">": "right", "^": "center"}

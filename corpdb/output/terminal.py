@@ -3,8 +3,12 @@
 import re
 from dataclasses import replace
 
+import polars as pl
+
+from corpdb.output.columns import Column, View
+from corpdb.output.labels import list_groups
 from corpdb.output.text import clip, pad, printable, width, wrap
-from corpdb.output.views import Column, View, views
+from corpdb.output.views import views
 from corpdb.result import Result
 
 WIDTH = 80
@@ -34,7 +38,7 @@ def _squeezed(columns: list[Column], natural: list[int], room: int, floor: int) 
     """Widths with the widest text columns narrowed until all fit, but not below `floor`."""
     for most in range(max(room, floor), floor - 1, -1):
         widths = [
-            wide if column.overflow == "never" else min(wide, most)
+            wide if column.overflow == "never" else min(wide, int(most * column.share))
             for column, wide in zip(columns, natural, strict=True)
         ]
         if _total(widths) <= room:
@@ -45,7 +49,7 @@ def _squeezed(columns: list[Column], natural: list[int], room: int, floor: int) 
 def _fitted(cell: str, column: Column, cells: int) -> list[str]:
     if column.overflow == "wrap":
         return wrap(cell, cells)
-    return [clip(cell, cells, start=column.overflow == "start")]
+    return [clip(cell, cells, column.overflow)]
 
 
 def _grid(columns: list[Column], widths: list[int]) -> list[str]:
@@ -68,18 +72,26 @@ def _grid(columns: list[Column], widths: list[int]) -> list[str]:
 
 
 def _table(columns: list[Column], room: int) -> list[str]:
-    """One grid if it can be made to fit; otherwise a list of values, or several grids."""
+    """A table without the columns that can be spared, if it needs their room."""
     columns = [_cleaned(column) for column in columns]
-    natural = [_natural(column) for column in columns]
+    natural, metadata = [_natural(column) for column in columns], []
     while any(column.spare for column in columns):
-        if _total(_squeezed(columns, natural, room, NARROWEST + 8)) <= room:
+        if _total(_squeezed(columns, natural, room, NARROWEST + 4)) <= room:
             break
         last = max(range(len(columns)), key=lambda place: (columns[place].spare, place))
+        metadata += [columns[last].header] if columns[last].share < 1 else []
         del columns[last], natural[last]
-    if len(columns[0].cells) == 1 and len(columns) > 2 and _total(natural) > room:
+    left_out = wrap(f"No room for: {', '.join(metadata[::-1])}.", room) if metadata else []
+    return [*_laid_out(columns, natural, room), *left_out]
+
+
+def _laid_out(columns: list[Column], natural: list[int], room: int) -> list[str]:
+    """One grid if it can be made to fit; otherwise a list of values, or several grids."""
+    widths = _squeezed(columns, natural, room, NARROWEST)
+    whole = all(column.overflow in ("wrap", "never") for column in columns)
+    if whole and len(columns[0].cells) == 1 and len(columns) > 2 and _total(natural) > room:
         names = Column("column", [column.header for column in columns], "<")
         return _table([names, Column("value", [c.cells[0] for c in columns], "<")], room)
-    widths = _squeezed(columns, natural, room, NARROWEST)
     if _total(widths) <= room or len(columns) <= 2:
         return _grid(columns, widths)
     widths = [min(wide, max(NARROWEST, room // 2 - 1)) for wide in natural]
@@ -108,15 +120,20 @@ def table_text(result: Result, room: int = WIDTH) -> str:
 
 def first_rows(result: Result, rows: int = ROWS) -> Result:
     """A result cut for display. `info["rows"]` says how many rows there are in all."""
+    table, groups = result.table, list_groups(result)
+    if groups and len(table) > rows:
+        each = max(3, rows // table.n_unique(groups))
+        table = table.filter(pl.int_range(pl.len()).over(groups) < each)
+        rows *= 2
     info = {"rows": len(result)} | result.info
-    return Result(result.table.head(rows), result.notes, info, result.details)
+    return Result(table.head(rows), result.notes, info, result.details)
 
 
 def cut_note(result: Result) -> str | None:
     """Say so if a result has fewer rows than there are."""
     total = result.info.get("rows")
     if isinstance(total, int) and total > len(result):
-        return f"These are the first {len(result):,} of {total:,} rows."
+        return f"Showing {len(result):,} of {total:,} rows."
     return None
 
 

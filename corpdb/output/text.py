@@ -1,6 +1,7 @@
 """Text as a terminal shows it: its width in cells, and no character that acts as a command."""
 
 import re
+from itertools import accumulate
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -28,17 +29,19 @@ def _letters(text: str) -> list[str]:
     return [text[start:end] for start, end, _ in split_graphemes(text)[0]]
 
 
-def clip(text: str, most: int, start: bool = False) -> str:
-    """Shorten text to `most` cells, with an ellipsis at its end or at its `start`."""
+def _fitting(letters: list[str], room: int) -> list[str]:
+    """As many of the first letters as fit."""
+    ends = accumulate(map(width, letters))
+    return [letter for letter, end in zip(letters, ends, strict=True) if end <= room]
+
+
+def clip(text: str, most: int, at: str = "end") -> str:
+    """Shorten text to `most` cells, with an ellipsis at its `start`, `middle` or `end`."""
     if width(text) <= most:
         return text
-    step, kept, room = -1 if start else 1, [], most - 1
-    for letter in _letters(text)[::step]:
-        room -= width(letter)
-        if room < 0:
-            break
-        kept.append(letter)
-    return "".join([*kept, "…"][::step])
+    letters, before = _letters(text), {"start": 0, "middle": most // 2, "end": most - 1}[at]
+    tail = _fitting(letters[::-1], most - 1 - before)[::-1] if at != "end" else []
+    return "".join([*_fitting(letters, before), "…", *tail])
 
 
 def wrap(text: str, most: int, hang: str = "") -> list[str]:

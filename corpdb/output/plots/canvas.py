@@ -91,6 +91,16 @@ def label(text: object, most: int = LABEL_CELLS) -> str:
     return clip(printable(str(text)), most)
 
 
+def axis_name(unit: str) -> str:
+    """The label of an axis of rates."""
+    return label(f"Hits {unit}" if unit.startswith("per ") else unit[:1].upper() + unit[1:], 60)
+
+
+def most_rows(result: Result) -> int:
+    """How many rows of a list to draw: 30, or up to 100 if `top` asked for them."""
+    return int(min(result.info.get("top") or 30, 100))
+
+
 def new_figure(title: str, height: float, width: float = WIDTH) -> Plot:
     """An empty figure. `height` is in inches, without the title."""
     lines = wrap(printable(clip(title, 300), "\n"), int(width * 12.5))
@@ -165,6 +175,38 @@ def dots(axes: Axes, x: Any, y: Any, colour: Any = BLUE, **style: Any) -> None:
     """Draw estimates."""
     usual = {"s": 26, "edgecolors": "white", "linewidths": 0.6, "zorder": 4, "clip_on": False}
     axes.scatter(x, y, color=colour, **usual | style)
+
+
+def fit_intervals(
+    axes: Axes, rows: Any, estimate: Floats, low: Floats, high: Floats, floor: float | None = None
+) -> None:
+    """Set the x axis so that a few huge intervals do not flatten the rest; arrows mark those."""
+    known = np.isfinite(estimate)
+    if known.any():
+        first, last = estimate[known].min(), estimate[known].max()
+        lengths = (high - low)[np.isfinite(high - low)]
+        reach = max(last - first, 3 * np.median(lengths) if len(lengths) else 0) or abs(last) or 1
+        left = max(np.nanmin([first, *low]), first - reach)
+        right = min(np.nanmax([last, *high]), last + reach)
+        margin = 0.04 * (right - left or reach)
+        left, right = left - margin, right + margin
+        if floor is not None and left < floor + (right - left) / 2:
+            left = floor
+        # A bound may be missing because it is infinite.
+        endless = np.isfinite(low) & np.isnan(high)
+        bars(axes, rows[endless], low[endless], np.full(endless.sum(), right))
+        for beyond, edge, marker in (
+            (low < left, left, "<"),
+            ((high > right) | endless, right, ">"),
+        ):
+            dots(axes, np.full(beyond.sum(), edge), rows[beyond], marker=marker, linewidths=0)
+        axes.set_xlim(left, right)
+    plain_ticks(axes.xaxis)
+
+
+def part(shown: int, total: int, what: str = "rows") -> str:
+    """The end of a title, if a figure shows only some of what there is."""
+    return f" ({shown:,} of {total:,} {what})" if shown < total else ""
 
 
 def legend(figure: Figure, columns: int = 3) -> None:
