@@ -59,6 +59,8 @@ class _Splitter:
     name: str
     separator: str
     width: int
+    named: int
+    """The cells up to the last that has a name."""
 
     def record(self, lines: list[str], start: int, last: bool) -> tuple[list[str], int] | None:
         """The cells of the record at a line, and how many lines it takes; None if it goes on.
@@ -135,6 +137,9 @@ class _Splitter:
         """The tidy cells of the rows that have any, `width` to a row, and those rows' lines."""
         lengths = rows.list.len().to_numpy().astype(np.int64)
         cells = tidy(rows.explode(empty_as_null=False))
+        if self.separator == "," and cells.str.starts_with("'").any():
+            # The apostrophe that keeps a spreadsheet from running a cell is not part of it.
+            cells = cells.str.replace(r"^'([-=+@])", "${1}")
         if not cells.has_nulls() and (lengths == self.width).all():
             return cells, lines
         bounds = offsets(lengths)
@@ -147,6 +152,15 @@ class _Splitter:
                 f"that contains {self.separator!r} in double quotes.",
                 self.name,
                 int(lines[row]),
+            )
+        # Some programs drop the empty cells that end a row. One short row has lost a cell.
+        short = np.flatnonzero(kept & (lengths < self.named))
+        if len(short) == 1 and self.separator != "\t":
+            raise DataError(
+                f"This row has only {lengths[short[0]]} of the header's {self.named} cells. "
+                f"Write a {self.separator!r} for each empty one, or delete the row.",
+                self.name,
+                int(lines[short[0]]),
             )
         places = bounds[:-1][kept, None] + np.arange(self.width)
         places[places >= ends[kept, None]] = len(cells)
@@ -177,7 +191,7 @@ def read_delimited(blocks: Iterator[str], name: str, spaces: bool) -> Iterator[T
         header, used = head[start].split(separator), start + 1
     body = [row for row in rows[at + 1 :] if "".join(row).strip()]
     # R's write.table has no header cell over its row names, which it quotes.
-    named_rows = used < len(head) and head[used].startswith('"') and body
+    named_rows = body and (separator == "\t" or head[used].startswith('"'))
     if named_rows and all(len(row) == len(header) + 1 and row[-1].strip() for row in body):
         header = ["", *header]
     names = header_names(header, name, start + 1)
@@ -185,7 +199,8 @@ def read_delimited(blocks: Iterator[str], name: str, spaces: bool) -> Iterator[T
     decimal = "." if separator == "," else None
     decimal = decimal_mark(body) or decimal
 
-    splitter = _Splitter(name, separator, len(names))
+    named = max(i for i, cell in enumerate(header) if cell.strip()) + 1
+    splitter = _Splitter(name, separator, len(names), named)
     lines, first = lines.slice(used), used + 1
     for block in chain(blocks, [None]):
         if block is None and len(lines) and lines[-1].strip() == "```":

@@ -34,7 +34,8 @@ def find_header(rows: Rows) -> int | None:
         if not below:
             return used[0] if len(filled[used[0]]) >= len(filled[i]) else i
         cells, following = filled[i], filled[below[0]]
-        if cells == following[1:]:
+        over_row_names = len(rows[i]) + 1 == len(following) and _numbers(rows[below[0]])
+        if cells == following[1:] or (over_row_names and cells == following[:-1]):
             return i
         if len(cells) <= width / 2 or (len(cells) < width and _is_remark(rows[i][cells[0]])):
             continue

@@ -64,7 +64,7 @@ def _roles(table: Table, request: Request) -> _Roles:
     text = text or free[:1]
     free = [c for c in free if c not in text]
     numeric = [c for c in free if numeric_share(table.frame[c]) > 0.5]
-    wordy = [c for c in free if c not in numeric]
+    wordy = [c for c in free if c not in (*numeric, *map(table.find, request.levels))]
     feature = feature or (wordy[0] if len(wordy) == 1 else None)
     hits = hits or (numeric[0] if len(numeric) == 1 else None)
     if not text or feature is None or hits is None:

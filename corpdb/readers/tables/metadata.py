@@ -144,6 +144,11 @@ def described(table: Table, columns: Sequence[str], rows: Ints) -> tuple[pl.Data
         values, doubt = typed_column(values, table.decimal, not table.has_types)
         if doubt:
             notes.append(f"{table.name}: The column {name!r} is kept as text: {doubt}.")
+        if _are_day_numbers(values):
+            notes.append(
+                f"{table.name}: The column {name!r} seems to hold a spreadsheet's day numbers. "
+                "They stay numbers; for dates, format the cells as dates and save again."
+            )
         notes += _near_twins(values, table.name)
         own = name
         if name.lower() == "text":
@@ -153,6 +158,11 @@ def described(table: Table, columns: Sequence[str], rows: Ints) -> tuple[pl.Data
             raise DataError(f"Two columns are called {own!r}, apart from case.", table.name)
         found[own.lower()] = values.alias(own)
     return pl.DataFrame(list(found.values())), notes
+
+
+def _are_day_numbers(values: pl.Series) -> bool:
+    named = "date" in values.name.lower() and values.dtype.is_integer() and values.count() > 0
+    return named and bool(values.is_between(10_000, 60_000).all())
 
 
 def _near_twins(values: pl.Series, source: str) -> list[str]:

@@ -19,6 +19,7 @@ def is_missing(cells: pl.Series) -> pl.Series:
 
 def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
     """Strings as floats under one decimal mark, with any thousands separator; null otherwise."""
+    cells = cells.str.replace_many(list("０１２３４５６７８９．，"), list("0123456789.,"))
     other = "," if mark == "." else "."
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{other} '’\u2009][0-9]{{3}})+)"
     pattern = f"^[-+−]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]{{1,2}})?$"
@@ -58,13 +59,11 @@ def date_readings(cells: pl.Series) -> list[pl.Series]:
     """The ways to read all of these cells as dates: none, one, or day first and month first."""
     if not cells.str.contains(r"^(\d{4}\D.{3,27}|.{3,20}\D\d{4}([ T][\d:.]+)?)$").all():
         return []
-    distinct = cells.unique()
-    written = distinct.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"\bSept\b", "Sep")
+    written = cells.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace(r"\bSept\b", "Sep")
     zoned = written.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
     found: list[pl.Series] = []
     for order in (("%d/%m/%Y", "%d-%m-%Y"), ("%m/%d/%Y", "%m-%d-%Y")):
         dates = _dates(written, DATE_FORMATS + order).fill_null(zoned.dt.replace_time_zone(None))
         if not dates.has_nulls() and not any(dates.equals(other) for other in found):
             found.append(dates)
-    days = [d.dt.date() if (d == d.dt.truncate("1d")).all() else d for d in found]
-    return [cells.replace_strict(distinct, dates) for dates in days]
+    return [d.dt.date() if (d == d.dt.truncate("1d")).all() else d for d in found]

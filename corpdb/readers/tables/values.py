@@ -40,7 +40,7 @@ def _two_ways(cells: pl.Series, a: pl.Series, b: pl.Series, row: int) -> str:
 
 
 def _as_dates(cells: pl.Series) -> tuple[pl.Series | None, str | None]:
-    given = cells.drop_nulls()
+    given = cells.drop_nulls().unique(maintain_order=True)
     found = date_readings(given)
     if len(found) == 1:
         return cells.replace_strict(given, found[0], default=None), None
@@ -56,12 +56,13 @@ def typed_column(
     column: pl.Series, decimal: str | None = ".", digits: bool = True
 ) -> tuple[pl.Series, str | None]:
     """A column of strings as numbers (if `digits`) or dates, if it all is; else perhaps why not."""
-    if column.dtype != pl.String or not column.str.contains("[0-9]").any():
+    if column.dtype != pl.String or not column.str.contains(r"\d").any():
         return column, None
     cells = column.str.strip_chars()
     cells = cells.set(is_missing(cells) | (cells == ""), None)
     if not cells.count():
         return column, None
+    digits = digits and numeric_share(cells.drop_nulls()) > 0.5
     values, doubt = _as_numbers(cells, decimal) if digits else (None, None)
     if values is None and doubt is None:
         values, doubt = _as_dates(cells)

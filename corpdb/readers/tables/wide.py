@@ -28,6 +28,7 @@ from corpdb.readers.tables.totals import without_totals
 from corpdb.readers.tables.values import CODE, count_matrix, counts, end_to_end, numeric_share
 
 HEADER = "(header)"
+MOST_COUNTS_AS_METADATA = 50
 TIME_NAME = re.compile(r"(?i)year|date|period|decade|born|birth|jahr|année|año")
 
 
@@ -212,8 +213,11 @@ def wide_counts(table: Table, request: Request) -> Counts:
 
     counted = set(columns)
     others = [c for c in rest if c not in counted]
+    if request.features and (table.column_lines or len(others) > MOST_COUNTS_AS_METADATA):
+        counted = set(_count_columns(table, [c for c in others if c not in levels], None))
+        others = [c for c in others if c not in counted]
     metadata, doubts = described(table, others, np.arange(len(table)))
-    if not request.features and not table.column_lines:
+    if not request.features and (others or not table.column_lines):
         kept = f" Kept as metadata: {listing(others)}." if others else ""
         notes.append(f"Read as counts: {listing(columns)}.{kept} --features changes that.")
     feature, text = np.nonzero(hits)

@@ -1,0 +1,254 @@
+import csv
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from corpdb.errors import DataError, UsageError
+from corpdb.readers.tables import iter_table, sources
+from corpdb.readers.tables.counts import Request
+from corpdb.readers.tables.layouts import read_counts
+
+WIDE = "id,genre,words,shall,will\n007,news,1200,1,5\nNA,law,900,0,1\n"
+LONG = (
+    "text,genre,size,feature,hits\n007,news,1200,shall,1\n007,news,1200,will,5\nNA,law,900,will,1\n"
+)
+TRANSPOSED = ",007,NA\ngenre,news,law\nwords,1200,900\nshall,1,0\nwill,5,1\n"
+COUNTS = [
+    ("007", "shall", 1, 1200),
+    ("007", "will", 5, 1200),
+    ("NA", "shall", 0, 900),
+    ("NA", "will", 1, 900),
+]
+
+
+@pytest.fixture
+def load(corpus, tmp_path):
+    def loading(content, **options):
+        (tmp_path / "t.csv").write_text(content)
+        return corpus.import_counts(tmp_path / "t.csv", **options)
+
+    return loading
+
+
+def stored(corpus):
+    return corpus.store.read("from text_counts order by all").rows()
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (WIDE, {}),
+        (WIDE.upper().replace("NEWS", "news").replace("LAW", "law"), {"features": "shall,will"}),
+        (WIDE.replace(",", ";").replace("1200", "1.200"), {"text": "id", "size": "words"}),
+        (WIDE.replace("1200", '"1,200"') + "Total,,2100,1,6\n", {}),
+        (WIDE.replace("id,", ",", 1), {}),
+        (",id,genre,words,shall,will\n1,007,news,1200,1,5\n2,NA,law,900,0,1\n", {}),
+        (LONG, {}),
+        (LONG.replace("feature,hits", "modal,k"), {"layout": "long"}),
+        (LONG.replace("feature,hits", "a,b"), {"feature_column": "a", "count_column": "b"}),
+        (TRANSPOSED, {"size": "words"}),
+        (TRANSPOSED + "may,1,1\n", {"layout": "transposed", "features": "shall,will"}),
+        (
+            ",007,NA,Total\ngenre,news,law,\nwords,1200,900,2100\nshall,1,0,1\nwill,5,1,6",
+            {"size": "words"},
+        ),
+    ],
+)
+def test_layouts_agree(corpus, load, content, options):
+    load(content, levels="genre", **options)
+    assert stored(corpus) == COUNTS
+    assert corpus.metadata().to_dict(as_series=False) == {
+        "text": ["007", "NA"],
+        "genre": ["news", "law"],
+    }
+    assert corpus.levels() == ["genre"]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(st.integers(0, 3), min_size=4, max_size=4), min_size=1, max_size=5))
+def test_any_matrix_of_awkward_words_reads_alike_in_each_layout(rows):
+    words, ids = ["text", "id", "NA", '"'], [f"d{i}" for i in range(len(rows))]
+    cells = {
+        (i, w): n for i, row in zip(ids, rows, strict=True) for w, n in zip(words, row, strict=True)
+    }
+    frames = {
+        "wide": {"doc_id": ids} | {w: [cells[i, w] for i in ids] for w in words},
+        "transposed": {"word": words} | dict(zip(ids, rows, strict=True)),
+        "long": [{"document": i, "term": w, "count": n} for (i, w), n in cells.items()],
+    }
+    for layout, frame in frames.items():
+        counts = read_counts(iter_table(frame), layout, Request(size="row-sums"))
+        found = {
+            (counts.texts[t, 0], counts.features[f, 0]): n for f, t, n in counts.cells.rows() if n
+        }
+        assert found == {pair: n for pair, n in cells.items() if n}
+        assert counts.sizes["row-sums"].tolist() == list(map(sum, rows))
+
+
+def test_years_rates_and_codes_are_metadata(corpus, load):
+    result = load("id,year,share,code,words,x\na,1990,0.5,01,5000,1\nb,1991,0.25,02,6000,2\n")
+    assert corpus.metadata().row(0) == ("a", 1990, 0.5, "01")
+    assert "Read as counts: x. Kept as metadata: year, share, code." in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (WIDE.replace("0,1\n", "0,-1\n"), "t.csv, line 3: In 'will', -1 is negative"),
+        (WIDE.replace("0,1\n", "0,1.5\n"), "line 3: In 'will', '1.5' is not a whole number"),
+        (WIDE.replace("0,1\n", "0,\n"), "line 3: In 'will', the cell is empty"),
+        (WIDE.replace("0,1\n", "0,NA\n"), "line 3: In 'will', 'NA' is no count"),
+        (WIDE.replace("0,1\n", "0,l\n"), "line 3: In 'will', 'l' is not a whole"),
+        (WIDE.replace("0,1\n", "0,901\n"), "line 3: 'NA' has 901 of 'will', more than its size"),
+        (WIDE.replace("900", ""), "line 3: In 'words', the cell is empty"),
+        (WIDE.replace("NA", "007"), r"line 3: The id '007' is repeated \(first on line 2\)"),
+        (WIDE.replace("NA", ""), "line 3: The id in 'id' is empty"),
+        (WIDE + "Total,,9999,9,9\n", "line 4: 'Total' is no text"),
+        ("id,words,x\n", "no rows"),
+        (LONG + "NA,law,900,will,2\n", "line 5: 'will' has a second row for 'NA'"),
+        (LONG + "NA,law,901,may,2\n", "line 5: The size of 'NA' differs"),
+        (LONG + "NA,law,900,may,901\n", "line 5: 'NA' has 901 of 'may'"),
+        (LONG + "NA,law,900,may,\n", "line 5: In 'hits', the cell is empty"),
+        (TRANSPOSED.replace("5,1", "5,-1"), "line 5: In 'will' of 'NA', -1 is negative"),
+        (TRANSPOSED + "will,1,1\n", "line 6: The feature 'will' is repeated"),
+    ],
+)
+def test_bad_tables_change_nothing(corpus, load, content, message):
+    revision = corpus.setting("revision")
+    with pytest.raises(DataError, match=message):
+        load(content, size="size" if "size" in content else "words")
+    assert corpus.setting("revision") == revision
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (WIDE, {"size": "word"}, "Did you mean 'words'"),
+        (WIDE, {"features": "shal"}, "Did you mean 'shall'"),
+        (WIDE, {"levels": "genres"}, "Did you mean 'genre'"),
+        (LONG, {"features": "shal"}, "Did you mean 'shall'"),
+        (WIDE.replace("words", "verbs"), {}, "Say with --size"),
+    ],
+)
+def test_unknown_names(corpus, load, content, options, message):
+    with pytest.raises(UsageError, match=message):
+        load(content, **options)
+    assert not stored(corpus)
+
+
+def test_a_long_table_without_sizes_sums_its_counts(corpus, load, monkeypatch):
+    monkeypatch.setattr(sources, "BATCH_BYTES", 100)
+    rows = [f"t{i % 3},w{i},{i},{i % 3}\n" for i in range(90)]
+    result = load("doc,word,n,part\n" + "".join(rows))
+    assert corpus.sizes("row-sums").tolist() == [sum(range(i, 90, 3)) for i in range(3)]
+    assert corpus.metadata().rows() == [("t0", 0), ("t1", 1), ("t2", 2)]
+    assert "sum of its counts" in result.notes[0]
+
+
+def test_a_text_with_a_size_and_no_row_has_no_hits(corpus, load):
+    load("id,feature,hits\na,x,2\n", size="words", meta={"id": ["a", "b"], "words": [10, 20]})
+    assert stored(corpus) == [("a", "x", 2, 10), ("b", "x", 0, 20)]
+
+
+def test_adding_and_replacing(corpus, load):
+    load(WIDE)
+    load("ID,Words,Will,Shall\nc,10,2,3\n")
+    assert stored(corpus) == [*COUNTS, ("c", "shall", 3, 10), ("c", "will", 2, 10)]
+    with pytest.raises(DataError, match=r"already has c.*--replace"):
+        load("id,words,will,shall\nc,10,0,0\n")
+    assert load("id,words,will,shall\nc,9,0,1\n", replace=True)["replaced"].item() == 1
+    assert stored(corpus) == [*COUNTS, ("c", "shall", 1, 9), ("c", "will", 0, 9)]
+
+
+@pytest.mark.parametrize(
+    ("later", "options", "message"),
+    [
+        ("id,words,will\nc,9,1\n", {}, "has counts of shall, and this table has none"),
+        ("id,words,will,shall,may\nc,9,1,1,1\n", {}, "not counted for may"),
+        ("id,words,feature,hits\nc,9,may,1\n", {}, "not counted for may"),
+        ("id,verbs,will,shall\nc,9,1,1\n", {"size": "verbs"}, "out of 'words'.*out of 'verbs'"),
+    ],
+)
+def test_what_was_not_counted_never_becomes_zero(corpus, load, later, options, message):
+    load(WIDE)
+    with pytest.raises(DataError, match=message):
+        load(later, **options)
+    assert stored(corpus) == COUNTS
+
+
+def test_long_tables_may_bring_new_words(corpus, load):
+    load("id,word,n\na,x,1\n")
+    load("id,word,n\nb,y,2\n")
+    assert stored(corpus) == [
+        ("a", "x", 1, 1),
+        ("a", "y", 0, 1),
+        ("b", "x", 0, 2),
+        ("b", "y", 2, 2),
+    ]
+
+
+def test_replacing_every_text_starts_afresh(corpus, load):
+    load(WIDE)
+    load(WIDE, size="will", features="shall", replace=True)
+    assert stored(corpus) == [("007", "shall", 1, 5), ("NA", "shall", 0, 1)]
+
+
+def test_ice_gb(ice_gb, data):
+    with (data / "tlda/biber150_ice_gb.csv").open() as file:
+        ids, sizes, *words = csv.reader(file)
+    expected = [
+        (ids[i], word[0], int(word[i]), int(sizes[i])) for word in words for i in range(1, 501)
+    ]
+    assert stored(ice_gb) == sorted(expected)
+    assert [ice_gb.metadata()[level].n_unique() for level in ice_gb.levels()] == [2, 4, 12, 32]
+
+
+def test_passives(passives):
+    assert (len(passives.metadata()), passives.metadata()["n.words"].sum()) == (2499, 5_410_766)
+    assert ("brown_A01", "pass", 40, 204) in stored(passives)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "texts", "size"),
+    [
+        ("tlda/biber150_brown", {"meta": "metadata_brown"}, 500, 1_161_028),
+        ("tlda/biber150_spokenBNC1994", {"meta": "metadata_spokenBNC1994"}, 1017, 3_593_087),
+        ("tlda/biber150_spokenBNC2014", {"meta": "metadata_spokenBNC2014"}, 668, 11_205_351),
+        ("tlda/biber150_ice_gb_genre", {}, 32, 321_328),
+        ("tlda/biber150_ice_gb_macro_genre", {}, 12, 321_328),
+        ("tlda/biber150_brown_genre", {}, 15, 289_495),
+        ("tlda/biber150_brown_macro_genre", {}, 4, 289_495),
+        ("corpora-sigil/BNCqueries", {"size": "n_words", "meta": "BNCmeta"}, 4048, 97_381_752),
+        ("corpora-sigil/BrownLOBPassives", {"size": "n_w", "text": "id,lang"}, 622, None),
+        ("corpora-sigil/BrownPassives", {"size": "n_w"}, 15, None),
+        ("corpora-sigil/LOBPassives", {"size": "n_w"}, 15, None),
+        ("corpora-sigil/BrownStats", {"size": "to"}, 500, None),
+        ("corpora-sigil/LOBStats", {"size": "to"}, 500, None),
+        ("corpora-sigil/BNCdomains", {"size": "tokens"}, 19, None),
+    ],
+)
+def test_published_tables(corpus, data, name, options, texts, size):
+    path, options = data / f"{name}.csv", {"size": "word_count"} | options
+    if "meta" in options:
+        options["meta"] = path.with_stem(options["meta"])
+    corpus.import_counts(path, **options)
+    sizes = corpus.sizes(options["size"])
+    assert (len(sizes), sizes.sum()) == (texts, size or pl.read_csv(path)[options["size"]].sum())
+
+
+def test_features_with_sizes_of_their_own(corpus, data):
+    folder = data / "corpora-sigil"
+    corpus.import_counts(
+        folder / "BNCqueries.csv",
+        size="n_w",
+        features="past.S=n_s,time",
+        meta=folder / "BNCmeta.csv",
+    )
+    assert stored(corpus)[:2] == [("A00", "past.S", 83, 423), ("A00", "time", 16, 6708)]
+
+
+def test_repeated_ids_get_a_way_out(corpus, data):
+    with pytest.raises(DataError, match=r"line 312: .*--text id,lang"):
+        corpus.import_counts(data / "corpora-sigil/BrownLOBPassives.csv", size="n_w")
