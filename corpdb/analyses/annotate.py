@@ -1,6 +1,5 @@
 """`annotate`: metadata for texts or spans that are already in a corpus."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
@@ -61,6 +60,7 @@ def annotate(
         corpdb annotate corpus.duckdb metadata.xlsx --levels mode,genre
         corpdb annotate corpus.duckdb speakers.csv --on u.who
     """
+    from corpdb.counting.saved import refresh_saved
     from corpdb.readers.tables import read_table
     from corpdb.readers.tables.metadata import spelled
 
@@ -81,6 +81,7 @@ def annotate(
         if levels is not None:
             writer.set_levels(names(levels))
             notes.append(f"The hierarchy is now: {listing(writer.levels) or 'none'}.")
+        refresh_saved(db, writer)
     schema = {"column": pl.String, "on": pl.String, "values": pl.Int64}
     return Result(pl.DataFrame(rows, schema, orient="row"), notes)
 
@@ -126,9 +127,9 @@ def _choose(
     if TEXTS in targets:
         headed = table if key else with_first_row(table, ids)
         scores = key_scores(headed, ids)
-        if key is not None and (key in scores or targets == [TEXTS]):
+        if key is not None and key in scores:
             return table, key, TEXTS
-        if key is None and (targets == [TEXTS] or any(_is_key(headed, c) for c in scores)):
+        if key is None and (on or any(_is_key(headed, c) for c in scores)):
             return *keyed(table, ids), TEXTS
 
     ranked: dict[tuple[str, Target], tuple[bool, int, bool]] = {}

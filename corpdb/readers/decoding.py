@@ -31,8 +31,9 @@ def _codec(encoding: str | None) -> webencodings.Encoding:
 def _refusal(error: UnicodeDecodeError, source: object, lines_before: int = 0) -> EncodingError:
     before = error.object[: error.start]
     breaks = before.count(b"\n") or before.count(b"\r")
+    name = "the named encoding" if error.encoding == "charmap" else error.encoding.upper()
     return EncodingError(
-        f"Byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()} text. Name the "
+        f"Byte 0x{error.object[error.start]:02X} is not text in {name}. Name the "
         "file's encoding with --encoding, such as --encoding windows-1252.",
         source,
         lines_before + breaks + 1,

@@ -25,6 +25,10 @@ TYPES: dict[str, type[sa.types.TypeEngine[Any]]] = {
     r"TIMESTAMP[\w ]*": sa.DateTime,
     "BLOB": sa.LargeBinary,
 }
+_IN_SCHEMA = (
+    "where not internal and database_name = current_database() "
+    "and schema_name = coalesce($1, 'main')"
+)
 
 
 class _Cursor:
@@ -164,9 +168,6 @@ class Dialect(DefaultDialect):
         return []
 
     get_indexes = get_unique_constraints = get_check_constraints = get_foreign_keys
-
-
-_IN_SCHEMA = "where not internal and database_name = current_database() and schema_name = coalesce($1, 'main')"
 
 
 def _first(connection: sa.Connection, query: str, *values: str | None) -> list[str]:

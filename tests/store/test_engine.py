@@ -74,7 +74,7 @@ def test_core_queries_do_not_round_rates(engine, tables):
 def test_it_cannot_write_or_read_other_files(engine, statement):
     with (
         engine.connect() as connection,
-        pytest.raises(sa.exc.DBAPIError, match="read-only|disabled"),
+        pytest.raises(sa.exc.DBAPIError, match=r"read-only|disabled"),
     ):
         connection.exec_driver_sql(statement)
 

@@ -14,7 +14,7 @@ from corpdb.readers.tables.frames import column_of
 from corpdb.readers.tables.table import BATCH_BYTES, BATCH_CELLS, Table, header_names
 
 FIRST_BATCH = 200
-DRIVERS = {"postgresql": "'psycopg[binary]'", "mysql": "mysqlclient", "mssql": "pyodbc"}
+PACKAGES = {"psycopg": "'psycopg[binary]'", "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
 
 
 def _parsed(source: str) -> sa.URL:
@@ -81,7 +81,7 @@ def read_url(source: str, query: str | None) -> Iterator[Table]:
     """The rows of a query, a batch at a time. Nothing is committed."""
     url = _parsed(source)
     kind = url.get_backend_name()
-    name = f"{url.drivername}://{url.host or ''}/{url.database or ''}"
+    name = f"{url.drivername}://{url.host or ''}/{(url.database or '').partition(';')[0]}"
     if kind == "sqlite" and "uri" not in url.query and not Path(url.database or "").is_file():
         raise DataError("There is no such database file.", name)
     failure: Exception
@@ -93,7 +93,7 @@ def read_url(source: str, query: str | None) -> Iterator[Table]:
     except sa.exc.NoSuchModuleError:
         failure = UsageError(f"SQLAlchemy has no dialect {url.drivername!r}. Install its package.")
     except ImportError as error:
-        package = DRIVERS.get(url.drivername, error.name)
+        package = PACKAGES.get(error.name or "", error.name)
         failure = UsageError(f"The driver for {name} is missing: pip install {package}")
     except Exception as error:  # Drivers raise classes of their own, which may quote the URL.
         failure = DataError(f"The database says: {_reason(error, url)}", name)

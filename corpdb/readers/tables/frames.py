@@ -70,7 +70,7 @@ def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
     for label, part in zip(header_names(labels, name), parts, strict=True):
         part = part.sparse.to_dense() if hasattr(part, "sparse") else part
         try:
-            columns[label] = pl.from_pandas(part)
+            columns[label] = pl.Series(pl.from_pandas(part))
         except (TypeError, ValueError, OverflowError, NotImplementedError):
             columns[label] = column_of(part.astype(object).where(part.notna(), None).tolist())
     return pl.DataFrame(columns)

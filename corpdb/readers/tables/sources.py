@@ -23,7 +23,7 @@ MAX_EXPANSION = 500
 
 def is_url(source: object) -> bool:
     """Whether a source is written as a URL."""
-    return isinstance(source, str) and re.match(r"\s*[\w+]{2,}://", source) is not None
+    return isinstance(source, str) and re.match(r"[\w+]{2,}://", source) is not None
 
 
 def _unzipped(path: Path, name: str) -> Iterator[bytes]:
@@ -86,7 +86,7 @@ def iter_table(
         raise UsageError("--query needs a database URL, such as sqlite:///counts.db.")
     if not isinstance(source, str | os.PathLike):
         return read_frame(source)
-    if re.match(r"[\w+]{2,}:/.*@", os.fspath(source)):
+    if re.search(r"(?i)\w\w:/.*(@|pass|pwd)", os.fspath(source)) and not Path(source).exists():
         raise UsageError("A database URL must be a string that starts with dialect://.")
     return _read_file(Path(source).expanduser(), encoding)
 

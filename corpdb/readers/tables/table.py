@@ -23,6 +23,11 @@ ID_NAMES = (
 """What a column of ids is usually called, as `plain` gives it."""
 
 
+_UNUSUAL = r"[^\x00-\x0c\x0e-\x7f\xa1-\u02ff\u0400-\u0482\u2010-\u2027\u4e00-\u9fff]"
+"""A character that might change: all but common letters and marks that are their own NFC."""
+_UNTIDY = rf"^$|^\s|\s$|{_UNUSUAL}"
+
+
 def plain(name: str) -> str:
     """A column's name without case, spaces, underscores, dots or hyphens."""
     folded = unicodedata.normalize("NFC", name).casefold()
@@ -120,12 +125,15 @@ def as_text(values: pl.Series) -> pl.Series:
 
 def tidy(cells: pl.Series) -> pl.Series:
     """Strings in NFC, with plain spaces and LF line ends, trimmed, and null if empty."""
-    if cells.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
-        cells = cells.str.replace_all(r"\r\n?", "\n").str.replace_all("[\xa0\u2007\u202f]", " ")
-        cells = cells.str.normalize("NFC").str.strip_chars("\ufeff")
-    cells = cells.str.strip_chars()
-    empty = cells == ""
-    return cells.set(empty, None) if empty.any() else cells
+    places = cells.str.contains(_UNTIDY).arg_true()
+    if not len(places):
+        return cells
+    odd = cells.gather(places)
+    if odd.str.contains(_UNUSUAL).any():
+        odd = odd.str.replace_all(r"\r\n?", "\n").str.replace_all("[\xa0\u2007\u202f]", " ")
+        odd = odd.str.normalize("NFC").str.strip_chars("\ufeff")
+    odd = odd.str.strip_chars()
+    return cells.clone().scatter(places, odd.set(odd == "", None))
 
 
 def header_names(cells: Iterable[object], source: str, line: int | None = None) -> list[str]:

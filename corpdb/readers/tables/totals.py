@@ -27,7 +27,7 @@ def without_totals(table: Table) -> Table:
     for column in table.frame[:, :COLUMNS_TRIED]:
         mark = table.likely_decimal
         values = read_numbers(as_text(column), mark if column.dtype == pl.String else ".")
-        if values[-1] and np.isclose(values[-1], values.head(-1).sum(), rtol=1e-12):
+        if values[-1] and np.isclose(values[-1], float(values.head(-1).sum()), rtol=1e-12):
             note = f"{table.name}, {table.place(-1)}: Left out {words[0]!r}, the sum of the rest."
             return replace(table.take(np.arange(len(table) - 1)), notes=[*table.notes, note])
     return table

@@ -93,11 +93,9 @@ def _ids(table: Table, request: Request, notes: list[str]) -> tuple[pl.Series, l
 def _default_size(table: Table, request: Request, notes: list[str]) -> str:
     if request.size is not None:
         return size_name(table, request, request.size)
-    for place in (table, request.meta):
-        found = {place.find(name) for name in SIZE_NAMES} - {None} if place is not None else set()
-        found = {
-            name for name in found if name and place and numeric_share(place.frame[name]) > 0.5
-        }
+    for place in [table] if request.meta is None else [table, request.meta]:
+        named = filter(None, map(place.find, SIZE_NAMES))
+        found = {name for name in named if numeric_share(place.frame[name]) > 0.5}
         if len(found) == 1:
             notes.append(f"The sizes are in {min(found)!r}. --size names others.")
             return min(found)
