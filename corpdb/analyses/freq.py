@@ -60,13 +60,6 @@ def freq(
     words, groups = Words(selection, attribute, n), selection.groups(names(by))
     merge, group_of, _ = selection.cells(groups.codes)
     sample = Sample(merge.sums(words.sizes()), group_of)
-    wanted, rows = None, None
-    if top and n == 1 and not names(by):
-        totals = words.totals()
-        wanted = np.flatnonzero(totals >= min_freq)
-        rows = len(wanted)
-        if rows > top:
-            wanted = wanted[totals[wanted] >= np.partition(totals[wanted], -top)[-top]]
 
     def listed(counts: Sparse) -> pl.DataFrame:
         item, group, counts = merge(counts).split(group_of)
@@ -90,8 +83,7 @@ def freq(
             }
         )
 
-    table = words.map(listed, min_freq, wanted)
-    rows = len(table) if rows is None else rows
+    table, rows = words.most_frequent(listed, min_freq, 0 if names(by) else top)
     table = ranked(table, [pl.col("group"), -pl.col("hits")], 0)
     if top:
         table = table.filter(pl.int_range(pl.len()).over("group") < top)

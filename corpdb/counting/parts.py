@@ -56,7 +56,7 @@ def split_texts(db: Database, columns: tuple[tuple[str, SpanColumn], ...]) -> Pa
     """Split every text where one of the attributes changes. The innermost span gives the value."""
     text_bounds = db.text_bounds()
     spans = [_spans(db, column) for _, column in columns]
-    edges = [text_bounds, *(found[end] for found in spans for end in ("start", "stop"))]
+    edges = [text_bounds, *(found[end].to_numpy() for found in spans for end in ("start", "stop"))]
     bounds = np.sort(np.concatenate(edges))
     bounds = bounds[run_starts(bounds)]
     runs = pl.DataFrame({"corpdb_text": np.searchsorted(text_bounds, bounds[:-1], "right") - 1})

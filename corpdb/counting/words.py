@@ -73,6 +73,11 @@ class Words:
         """The code of the token at each position."""
         return self.db.lexicon(self.attribute).codes.take(block.types.take(positions))
 
+    def selected_codes(self, block: Block) -> Ints:
+        """The codes of a block's selected words, in order."""
+        words = block.words
+        return self.codes_at(block, words[self.selection.rows_at(block, words) >= 0])
+
     def totals(self) -> Ints:
         """For each code of the lexicon, its hits in the selection."""
         selection, resources = self.selection, self.db.resources
@@ -87,11 +92,9 @@ class Words:
                 )
             return totals * self.listed
 
-        def in_block(block: Block) -> Ints:
-            words = block.words
-            return np.bincount(self.codes_at(block, words[selection.rows_at(block, words) >= 0]))
-
-        for counts in resources.map(in_block, selection.blocks()):
+        for counts in resources.map(
+            lambda block: np.bincount(self.selected_codes(block)), selection.blocks()
+        ):
             totals[: len(counts)] += counts
         return totals * self.listed
 
@@ -138,6 +141,29 @@ class Words:
                 frames.append(frame)
                 advance(1)
         return pl.concat(frames) if frames else run(lambda: nothing)
+
+    def most_frequent(
+        self,
+        function: Callable[[Sparse], pl.DataFrame],
+        min_freq: int,
+        top: int,
+        most_rows: int = BATCH_CELLS,
+    ) -> tuple[pl.DataFrame, int]:
+        """`map`, skipping items that cannot be among the `top` most frequent; and how many items
+        have `min_freq` hits. `function` gets `most_rows` items at a time or fewer.
+        """
+
+        def in_parts(counts: Sparse) -> pl.DataFrame:
+            parts = np.array_split(np.arange(len(counts)), len(counts) // max(most_rows, 1) + 1)
+            return pl.concat(function(counts.take(rows)) for rows in parts)
+
+        if not top or self.n > 1:
+            table = self.map(in_parts, min_freq)
+            return table, len(table)
+        totals = self.totals()
+        wanted = np.flatnonzero(totals >= min_freq)
+        least = np.partition(totals[wanted], -top)[-top] if len(wanted) > top else min_freq
+        return self.map(in_parts, min_freq, wanted[totals[wanted] >= least]), len(wanted)
 
     def _from_page(self, page: Sparse, first: int, ids: Ints, min_freq: int) -> Batch:
         counts = self.selection.picked(page.take(ids - first))

@@ -6,12 +6,13 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 import duckdb
+import duckdb.func
 import polars as pl
 
 from corpdb.errors import DataError
@@ -199,10 +200,23 @@ class Store:
         if len(frame):
             self.run(f"insert into {identifier(table)} by name from new_rows", new_rows=frame)
 
-    def prepare(self, name: str) -> None:
-        """Shadow the file's copy of a macro with this package's, which has the latest fixes."""
+    def prepare(
+        self, name: str, functions: Mapping[str, tuple[Any, list[str], str]] | None = None
+    ) -> None:
+        """Define a script's macros for this connection, with the Python functions that they call.
+
+        They shadow the file's own copies, which may lack later fixes.
+        """
         with self._lock:
             if name not in self._prepared:
+                for called, (function, takes, gives) in (functions or {}).items():
+                    self.connection.create_function(
+                        f"corpdb_{called}",
+                        function,
+                        list(map(duckdb.sqltype, takes)),
+                        duckdb.sqltype(gives),
+                        null_handling=duckdb.func.SPECIAL,
+                    )
                 self.run(script(name).replace("replace macro", "replace temp macro"))
                 self._prepared.add(name)
 

@@ -1,0 +1,272 @@
+"""Keywords: what a subcorpus has more or less of than its reference."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+
+from corpdb.analyses.collocates import Measures
+from corpdb.analyses.ranking import ranked
+from corpdb.arrays import Bools, Ints, cuts, run_starts
+from corpdb.counting.selection import Selection
+from corpdb.counting.words import BATCH_CELLS, Words
+from corpdb.errors import DataError, UsageError, listing
+from corpdb.options import (
+    MAX_RESAMPLES,
+    SEED,
+    About,
+    Attribute,
+    Level,
+    MinFreq,
+    NgramLength,
+    Seed,
+    Top,
+    Unit,
+    Where,
+)
+from corpdb.result import Result, command
+from corpdb.stats import association
+from corpdb.stats.adjust import Adjustment, adjusted
+from corpdb.stats.association import Contingency
+from corpdb.stats.resampling import LEAST_UNITS
+from corpdb.stats.sparse import Sparse
+from corpdb.stats.two_samples import Test, TwoSamples
+from corpdb.store.database import Database
+
+Adjust = Annotated[
+    Adjustment, About("Allow for many tests: Benjamini-Hochberg, Holm, or not at all.")
+]
+Analyse = Callable[[Sparse], pl.DataFrame]
+
+
+@command
+def keywords(
+    db: Database,
+    *,
+    target: Annotated[
+        str | None, About("A SQL condition for the texts of interest.", "CONDITION")
+    ] = None,
+    reference: Annotated[
+        str | None,
+        About("A SQL condition for the texts to compare with. Default: the rest.", "CONDITION"),
+    ] = None,
+    reference_db: Annotated[
+        str | os.PathLike[str] | Database | None,
+        About("Take the reference from this database.", "DB", Path),
+    ] = None,
+    attribute: Attribute = "lower",
+    n: NgramLength = 1,
+    method: Annotated[
+        Test, About("The test. All but robust are for replicating other work.")
+    ] = "robust",
+    adjust: Adjust = "bh",
+    measures: Measures = None,
+    where: Where = None,
+    unit: Unit = None,
+    level: Level = 0.95,
+    min_freq: MinFreq = 5,
+    resamples: Annotated[
+        int, About("Resamples for the bootstrap test.", least=1, most=MAX_RESAMPLES)
+    ] = 1000,
+    seed: Seed = SEED,
+    top: Top = 0,
+) -> Result:
+    """Find the words that a subcorpus uses more, or less, than the rest.
+
+    The interval and p-value allow for sampling by text; g2 and p_binomial are the usual pooled
+    figures. Rows are ranked by the end of the Log Ratio's interval that is nearer to zero, so
+    the words that the target avoids come last. --min-freq counts both sides together.
+
+    Example:
+        corpdb keywords demo.duckdb --target "year >= 1990" --top 20
+        corpdb keywords demo.duckdb --target "party = 'Democratic'" --unit president
+    """
+    extra = association.chosen_measures(measures)
+    with ExitStack() as stack:
+        other = reference_db
+        if other is not None and not isinstance(other, Database):
+            other = Database(
+                other, memory=f"{db.resources.memory // 10**6}MB", threads=db.resources.threads
+            )
+            if other.store is not db.store:
+                stack.enter_context(other)
+        if other is None or other.store is db.store:
+            design = _within(db, target, reference, where, unit, attribute, n, min_freq)
+        else:
+            both = " and ".join(f"({c})" for c in (where, target) if c is not None) or None
+            selections = Selection(db, both, unit), Selection(other, reference, unit)
+            design = _across(*(Words(s, attribute, n) for s in selections), min_freq=min_freq)
+        selection, sizes, in_target, units, for_all_words = design
+        samples = TwoSamples(sizes, in_target, units, db.resources, resamples, seed)
+        notes = _checked(samples, method, selection.unit_name)
+
+        def analyse(counts: Sparse) -> pl.DataFrame:
+            t, texts_with = samples.table(counts)
+            p, low, high = samples.test(counts, t, method, level)
+            return pl.DataFrame(
+                {
+                    "hits": t.o11.astype(np.int64),
+                    "size": np.full(len(p), t.r1, np.int64),
+                    "ref_hits": t.o21.astype(np.int64),
+                    "ref_size": np.full(len(p), t.r2, np.int64),
+                    "texts_with": texts_with,
+                    "ref_texts_with": counts.lengths - texts_with,
+                    "log_ratio": association.log_ratio(t),
+                    "conf_low": low,
+                    "conf_high": high,
+                    "p_value": p,
+                }
+            )
+
+        table = for_all_words(analyse)
+    o11, o21, r1, r2 = (
+        table[c].to_numpy().astype(np.float64) for c in ("hits", "ref_hits", "size", "ref_size")
+    )
+    t = Contingency(o11, o21, r1, r2, r1, max(len(table), 1))
+    g2 = association.g2(t)
+    table = table.with_columns(
+        p_adjusted=adjusted(table["p_value"].to_numpy(), adjust),
+        g2=g2,
+        p_binomial=association.TESTS["g2"].p_value(np.abs(g2)),
+    ).with_columns(**{name: np.asarray(measure(t), np.float64) for name, measure in extra.items()})
+    if not len(table):
+        notes.append(f"Nothing has {min_freq} hits or more. Try a lower --min-freq.")
+    conservative = pl.col("conf_low").clip(0) + pl.col("conf_high").clip(None, 0)
+    info = {
+        "rows": len(table),
+        "unit": selection.unit_name,
+        "target_units": len(samples.side_sizes[0]),
+        "reference_units": len(samples.side_sizes[1]),
+    }
+    order = [-conservative, -pl.col("g2")]
+    return Result(ranked(table, order, top), [*selection.notes, *notes], info)
+
+
+Design = tuple[Selection, Ints, Bools, Ints, Callable[[Analyse], pl.DataFrame]]
+"""The selection; each column's size, side and unit; and a way to run over all words' counts."""
+
+
+def _within(
+    db: Database,
+    target: str | None,
+    reference: str | None,
+    where: str | None,
+    unit: Unit,
+    attribute: str,
+    n: int,
+    min_freq: int,
+) -> Design:
+    """Both sides from one database."""
+    if target is None:
+        raise UsageError("""Say which texts are of interest, as in --target "genre = 'news'".""")
+    selection = Selection(db, where, unit, conditions=[target, reference])
+    inside = selection.meets(target)
+    outside = ~inside if reference is None else selection.meets(reference)
+    for name, condition, rows in (("target", target, inside), ("reference", reference, outside)):
+        if condition is not None and not rows.any():
+            raise DataError(
+                f"The {name} is empty: no text meets {condition}{selection.hint(condition)}"
+            )
+    if not outside.any():
+        raise DataError(f"The reference is empty: every text meets {target}")
+    if (inside & outside).any():
+        shared = selection.frame["text"].filter(inside & outside).unique(maintain_order=True)
+        raise DataError(f"The target and the reference overlap: both have {listing(shared, 5)}.")
+    words = Words(selection, attribute, n)
+    if not selection.unit and selection.parts is None and (inside | outside).all():
+        return selection, words.sizes(), inside, selection.units, lambda f: words.map(f, min_freq)
+    merge, side, units = selection.cells(np.select([inside, outside], [0, 1], -1))
+
+    def frequent(analyse: Analyse, counts: Sparse) -> pl.DataFrame:
+        counts = merge(counts)
+        item = np.flatnonzero(counts.totals >= min_freq)
+        return analyse(counts.take(item)).with_columns(item=item)
+
+    return (
+        selection,
+        merge.sums(words.sizes()),
+        side == 0,
+        units,
+        lambda f: words.map(lambda counts: frequent(f, counts), min_freq),
+    )
+
+
+def _across(*sides: Words, min_freq: int) -> Design:
+    """The target from one database and the reference from another, matched by spelling."""
+    merges = [words.selection.cells().merge for words in sides]
+    sizes = [merge.sums(words.sizes()) for merge, words in zip(merges, sides, strict=True)]
+    marks = [
+        w.selection.frame.select("text", size=w.sizes()).filter(pl.col("size") > 0) for w in sides
+    ]
+    same = marks[0].join(marks[1], ["text", "size"], "semi")["text"]
+    if 2 * len(same) > min(map(len, marks)):
+        raise DataError(
+            f"The target and the reference overlap: both have {listing(same, 5)}, with the same "
+            "sizes. Leave those texts out of one side with --target or --reference."
+        )
+    labels, tables = [], []
+    for words, merge in zip(sides, merges, strict=True):
+        batches = [load() for load in words.batches()]
+        labels.append(
+            pl.concat([pl.Series([], dtype=pl.String), *(words.labels(b.codes) for b in batches)])
+        )
+        tables.append(Sparse.stack([merge(batch.counts) for batch in batches], merge.width))
+    every = pl.concat(labels).alias("word")
+    listed, row = every.unique().sort(), every.rank("dense").to_numpy().astype(np.int64) - 1
+    for words in sides:
+        if len(words.db.named_features().filter(pl.col("attribute") == "stored")):
+            # A table of counts says nothing about the words that it does not list.
+            known = listed.is_in(words.values.implode()).to_numpy()
+            row = np.where((row >= 0) & known[row], row, -1)
+    width = merges[0].width + merges[1].width
+    stacked = Sparse.stack(
+        [tables[0], replace(tables[1], columns=tables[1].columns + merges[0].width)], width
+    )
+    totals = np.bincount(row + 1, stacked.totals, len(listed) + 1)[1:]
+    kept = np.flatnonzero((row >= 0) & (totals[row] >= min_freq))
+    kept = kept[np.argsort(row[kept], kind="stable")]
+    stacked, first = stacked.take(kept), run_starts(row[kept])
+    counts = replace(stacked, bounds=np.append(stacked.bounds[first], stacked.bounds[-1]))
+
+    def for_all_words(analyse: Analyse) -> pl.DataFrame:
+        batches = [counts.take(np.arange(*rows)) for rows in cuts(counts.bounds, BATCH_CELLS)] or [
+            counts
+        ]
+        table = pl.concat(sides[0].db.resources.map(analyse, batches))
+        return table.insert_column(0, listed.gather(row[kept[first]]))
+
+    return (
+        sides[0].selection,
+        np.concatenate(sizes),
+        np.arange(width) < merges[0].width,
+        np.arange(width),
+        for_all_words,
+    )
+
+
+def _checked(samples: TwoSamples, method: Test, unit: str) -> list[str]:
+    """Refuse groups that the test cannot be run on, and say what it allows for."""
+    least = {"binomial": 1, "bootstrap": LEAST_UNITS}.get(method, 2)
+    for name, sizes in zip(("target", "reference"), samples.side_sizes, strict=True):
+        if not len(sizes):
+            raise DataError(f"The {name} is empty: its texts have no words.")
+        if len(sizes) < least:
+            raise DataError(
+                f"The {name} is one {unit}, so how much one {unit} differs from the next cannot be "
+                "measured. --method binomial takes every word as independent."
+                if len(sizes) == 1
+                else f"The {name} has {len(sizes)} units ({unit}); the bootstrap needs {least}."
+            )
+    if not samples.shared or method == "binomial":
+        return []
+    if method != "robust":
+        raise UsageError(
+            f"{samples.shared:,} units ({unit}) are on both sides, and {method} needs independent "
+            "groups. The default method allows for them."
+        )
+    return [f"{samples.shared:,} units ({unit}) are on both sides; the inference allows for that."]
