@@ -1,0 +1,164 @@
+"""Files of texts: their ids, and their content as strings of a manageable size."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import polars as pl
+
+from corpdb.errors import DataError
+from corpdb.readers.archives import DECOMPRESSORS, PIECE, Opener, pieces, readable
+from corpdb.readers.base import MAX_NAMES, ORIGIN, Options
+from corpdb.readers.decoding import decode, decode_blocks
+
+SUFFIXES = re.compile(r"(?si)(.+?)(\.[a-z][a-z0-9]{0,7})??(\.gz|\.bz2|\.xz)?")
+_DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']((?!utf|ucs)[\w.-]+)""", re.IGNORECASE)
+
+Row = dict[str, object]
+"""A text's id, origin and metadata."""
+
+
+@dataclass(slots=True)
+class File:
+    """A file on disk or in an archive."""
+
+    source: str
+    """Its path, or the archive's and then the member's."""
+    name: str
+    """Its path below the imported folder, with forward slashes."""
+    root: str
+    """The name of that folder."""
+    size: int
+    opener: Opener | None = None
+    id: str = ""
+    suffix: str = ""
+    compression: str = ""
+
+    def __post_init__(self) -> None:
+        parts = SUFFIXES.fullmatch(self.name)
+        assert parts
+        self.id, self.suffix, self.compression = parts.groups("")
+        self.suffix, self.compression = self.suffix.lower(), self.compression.lower()
+
+    def pieces(self, size: int = PIECE) -> Iterator[bytes]:
+        """The file's bytes, decompressed."""
+        with (
+            readable(self.source),
+            self.opener() if self.opener else open(self.source, "rb", 0) as stream,  # noqa: PTH123
+        ):
+            yield from pieces(stream, self.compression, self.source, size)
+
+    def encoding(self, options: Options, start: bytes = b"") -> str | None:
+        """The last `GLOB=NAME` that fits, else what XML declares, else the last plain name."""
+        general = None
+        for rule in reversed(options.encodings):
+            glob, _, name = rule.rpartition("=")
+            paths = (self.name, self.name.rpartition("/")[2], self.source, self.id)
+            if glob and any(path == glob or fnmatchcase(path, glob) for path in paths):
+                return name
+            general = general or (None if glob else name)
+        declared = _DECLARED.match(start)
+        return declared[1].decode() if declared else general
+
+    def strings(self, options: Options) -> Iterator[str]:
+        """The file's text, cut at line ends if it is long."""
+        size = min(PIECE, options.block // 2)
+        data = self.pieces(
+            size if self.compression in DECOMPRESSORS else min(size, self.size + 4096)
+        )
+        first, second = next(data, b""), next(data, None)
+        encoding = self.encoding(options, first)
+        if second is None:
+            options.bytes_read += len(first)
+            yield decode(first, self.source, encoding)
+            return
+        for text in decode_blocks(chain([first, second], data), self.source, encoding):
+            options.bytes_read += len(text)
+            yield text
+
+
+class Passage(NamedTuple):
+    """Some or all of a file's text."""
+
+    file: File
+    text: str
+    line: int
+    """The number of its first line."""
+    continues: bool
+
+
+def passages(file: File, options: Options, cut: Callable[[str], int]) -> Iterator[Passage]:
+    """A file in one passage or, if it is long, in several.
+
+    `cut` gives the last place in a string at which a passage may end, or 0.
+    """
+    held, line, continues = "", 1, False
+    for text in file.strings(options):
+        if len(held) >= options.block // 3 and (at := cut(held)):
+            yield Passage(file, held[:at], line, continues)
+            held, line, continues = held[at:], line + held.count("\n", 0, at), True
+        elif len(held) > 4 * max(options.block, PIECE):
+            raise DataError("A line or sentence here goes on for megabytes.", file.source, line)
+        held += text
+    yield Passage(file, held, line, continues)
+
+
+def blocks(
+    files: Iterable[File], options: Options, cut: Callable[[str], int]
+) -> Iterator[list[Passage]]:
+    """Passages to parse at once. Only the first of a block can continue a file."""
+    block: list[Passage] = []
+    size = 0
+    for file in files:
+        for passage in passages(file, options, cut):
+            if block and (passage.continues or size >= options.block):
+                yield block
+                block, size = [], 0
+            block.append(passage)
+            size += len(passage.text) + 50
+    if block:
+        yield block
+
+
+def origin(file: File, text: str | None = None, line: int | None = None) -> Row:
+    """The row of a text in a file. It takes the file's id unless it has its own."""
+    folder = file.name.rpartition("/")[0] or file.root
+    where = {"@file": file.source, "@line": line, "@name": file.name}
+    return {"text": text or file.id, **where, "folder": folder}
+
+
+def describe(row: Row, name: str, value: str | None) -> None:
+    """Add an item of metadata, unless it is empty."""
+    if value and (name := plain_name(name)) and (value := " ".join(value.split())):
+        row[name] = unicodedata.normalize("NFC", value)
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """A name that SQL and queries take without quotes, and that is not the id's."""
+    name = re.sub(r"\W+", "_", name).strip("_")
+    return f"{name}_" if name.lower() == "text" else name
+
+
+def text_rows(rows: list[Row]) -> pl.DataFrame:
+    """A frame from rows that start as `origin` gives them. All metadata are strings."""
+    names = dict.fromkeys(chain(ORIGIN, *{tuple(row): None for row in rows}))
+    if len(names) > MAX_NAMES:
+        raise DataError(f"There are over {MAX_NAMES:,} kinds of metadata.", rows[-1]["@file"])
+    columns: dict[str, pl.Series] = {}
+    for name in names:
+        column = pl.Series(name, [row.get(name) for row in rows], ORIGIN.get(name, pl.String()))
+        earlier = columns.get(name.lower())
+        columns[name.lower()] = column if earlier is None else earlier.fill_null(column)
+    return pl.DataFrame(list(columns.values()))
+
+
+def printable(path: str) -> str:
+    """A path as valid Unicode, even if its bytes are not UTF-8."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

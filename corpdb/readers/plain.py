@@ -1,0 +1,33 @@
+"""Plain text: a file is a text, and a blank line ends a paragraph."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+from corpdb.arrays import offsets
+from corpdb.readers.base import Options, Part, spans_between
+from corpdb.readers.files import File, blocks, origin, text_rows
+from corpdb.readers.tokeniser import tokenise
+
+_BLANK_LINE = re.compile(r"(?s).*\n\s*\n")
+
+
+def _cut(text: str) -> int:
+    """After the last blank line or, in a file that has none, after a line."""
+    return found.end() if (found := _BLANK_LINE.match(text)) else text.rfind("\n") + 1
+
+
+def from_strings(texts: pl.DataFrame, strings: pl.Series, options: Options) -> Part:
+    """Tokenise a string for each of `texts`."""
+    types, tokens, lengths, breaks = tokenise(strings, options.language)
+    return Part(texts, lengths, types, tokens, spans=spans_between("p", offsets(lengths), breaks))
+
+
+def read(files: Iterable[File], options: Options) -> Iterator[Part]:
+    """Read plain text files."""
+    for block in blocks(files, options, _cut):
+        texts = text_rows([origin(passage.file) for passage in block])
+        part = from_strings(texts, pl.Series([passage.text for passage in block]), options)
+        part.continues = block[0].continues
+        yield part

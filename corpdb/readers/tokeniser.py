@@ -1,0 +1,144 @@
+"""Text into tokens. The rules never look across white space, so each distinct chunk between
+spaces is split only once."""
+
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from corpdb.arrays import Ints, offsets
+from corpdb.readers.base import encoded, flat, where
+from corpdb.readers.languages import ELISIONS
+
+PARAGRAPH = "\u2029"
+
+# Soft hyphens, direction marks, word joiners, stray byte-order marks and control codes.
+_INVISIBLE = r"[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff[\p{Cc}--\s]]"
+_PICTURE = r"\p{Extended_Pictographic}[\p{Emoji_Modifier}\p{M}\U000E0020-\U000E007F]*"
+_CJK = r"\p{Han}\p{Hiragana}"
+_SOUTHEAST = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_CLAUSE = rf"[{_CJK}](?:[\p{{Katakana}}ー]*[{_CJK}]){{8}}|[{_SOUTHEAST}]{{36}}"
+
+
+class Tokens(NamedTuple):
+    """The tokens of several strings, end to end."""
+
+    types: pl.DataFrame
+    """`word`; `@closes`, whether spacing ties it to the token before or after; `@unspaced`."""
+    tokens: Ints
+    lengths: Ints
+    paragraphs: Ints
+    """The positions that follow a blank line."""
+
+
+@cache
+def _pattern(language: str | None, wildcards: bool) -> str:
+    """The first alternative that fits wins."""
+    star = "*" if wildcards else ""
+    letter = rf"[\p{{L}}\p{{N}}{star}]"
+    run = rf"{letter}[\p{{L}}\p{{N}}\p{{M}}{star}]*"
+    number = r"\d+(?:[.,:٫٬]\d+)+[\p{L}\p{N}]*"
+    rest = rf"(?:(?:[-‐‑'’·׳״\u200c\u200d]|_+)(?:{number}|{run}))*"
+    elided = [f"(?i:{ELISIONS[language]})['’ʼ]"] if language in ELISIONS else []
+    return "|".join(
+        [
+            r"(?i:https?://|www\.)[!#-&(-;=?-~\p{L}\p{N}]*[\p{L}\p{N}/=#*]",
+            r"[A-Za-z0-9][A-Za-z0-9._%+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
+            r"(?:[A-Za-z0-9-]{1,63}\.){1,3}(?:com|org|net|edu|gov)(?-u:\b)",
+            rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,}}{rest}",
+            *elided,
+            r"[0-9#*]\ufe0f?\u20e3",
+            rf"(?:{number}|[#@]?{run}){rest}",
+            r"\p{Regional_Indicator}{2}",
+            rf"{_PICTURE}(?:\u200d{_PICTURE})*",
+            r"\.{2,}|-{2,}|``|''",
+            r"[^\s\p{Cf}\p{M}]\p{M}*",
+        ]
+    )
+
+
+def _split(chunks: pl.Series, language: str | None, wildcards: bool) -> tuple[pl.Series, Ints]:
+    """The tokens of all strings, and how many each has."""
+    visible = chunks.str.replace_all(_INVISIBLE, "")
+    return flat(visible.str.extract_all(_pattern(language, wildcards)))
+
+
+def _without_clauses(words: pl.Series) -> tuple[pl.Series, Ints]:
+    """Cut clause-long runs of a script that has no spaces into characters."""
+    word = pl.col("word")
+    pieces = pl.when(word.str.contains(_CLAUSE)).then(word.str.extract_all(r"\P{M}\p{M}*"))
+    return flat(words.to_frame("word").select(pieces.otherwise(pl.concat_list(word))).to_series())
+
+
+def split_words(text: str, language: str | None, *, wildcards: bool = False) -> list[str]:
+    """Split one string as texts are split. With `wildcards`, `*` counts as a letter."""
+    chunks = unicodedata.normalize("NFC", text).split()
+    if all(chunk.isascii() and chunk.isalnum() for chunk in chunks):
+        return chunks
+    words, _ = _split(pl.Series(chunks), language, wildcards)
+    return (words if text.isascii() else _without_clauses(words)[0]).to_list()
+
+
+def chunked(strings: pl.Series) -> tuple[pl.Series, Ints, Ints]:
+    """Cut at spaces, tabs and line ends: the distinct chunks, their sequence, and its bounds."""
+    spaced = strings.str.replace_all("\n", " ", literal=True).str.replace_all(
+        "\t", " ", literal=True
+    )
+    chunks, lengths = flat(spaced.str.split(" "))
+    return *encoded(chunks), offsets(lengths)
+
+
+def expand(sizes: Ints, codes: Ints) -> tuple[Ints, Ints]:
+    """Replace each chunk by its tokens, where distinct chunk i has the next `sizes[i]` types.
+
+    Returns the tokens, and for each chunk (and the end) the position at which it starts.
+    """
+    counts = sizes.astype(np.int32).take(codes)
+    starts = np.zeros(len(codes) + 1, np.int32)
+    np.cumsum(counts, out=starts[1:])
+    first = offsets(sizes).astype(np.int32).take(codes)
+    first -= starts[:-1]
+    tokens = np.repeat(first, counts)
+    tokens += np.arange(len(tokens), dtype=np.int32)
+    return tokens, starts
+
+
+def _unspaced(words: pl.Series, chunks: pl.Series, sizes: Ints) -> Ints:
+    """How long each word is if its script has no spaces, in units of about one Chinese character.
+
+    A run that touches the script's own punctuation has not been through a segmenter.
+    """
+    cjk = words.str.count_matches(f"[{_CJK}]").to_numpy().astype(np.int32)
+    southeast = words.str.count_matches(f"[{_SOUTHEAST}]").to_numpy().astype(np.int32)
+    touches = np.repeat(chunks.str.contains(f"[{_CJK}][。，、！？]").to_numpy(), sizes)
+    return np.where(touches & (cjk > 3), cjk + 8, cjk) + (southeast + 2) // 3
+
+
+def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]:
+    """The tokens of distinct chunks, and how many each has."""
+    words, sizes = _split(chunks, language, False)
+    # U+00A0 and other rare spaces stay inside chunks, and say nothing about quotation marks.
+    alone = (sizes == 1) | chunks.str.contains(r"\s").to_numpy()
+    closes = np.ones(len(words), np.bool_)
+    closes[offsets(sizes)[:-1][sizes > 0]] = False
+    types = pl.DataFrame({"word": words, "@closes": closes, "alone": np.repeat(alone, sizes)})
+    types = types.select("word", pl.when(~pl.col("alone")).then("@closes"))
+    if words.str.contains(f"[{_CJK}{_SOUTHEAST}]").any():
+        types = types.with_columns(pl.Series("@unspaced", _unspaced(words, chunks, sizes)))
+        words, pieces = _without_clauses(words)
+        types = types[np.repeat(np.arange(len(types)), pieces)].with_columns(words)
+        sizes = np.diff(offsets(pieces)[offsets(sizes)])
+    return types, sizes
+
+
+def tokenise(strings: pl.Series, language: str | None) -> Tokens:
+    """Split NFC strings with LF line ends."""
+    marked = strings.fill_null("").str.replace_all(r"\n\s*\n", f" {PARAGRAPH} ")
+    chunks, codes, bounds = chunked(marked)
+    types, sizes = _types(chunks, language)
+    tokens, starts = expand(sizes, codes)
+    blank = where(chunks == PARAGRAPH)
+    paragraphs = starts[:-1][codes == blank[0]] if len(blank) else blank
+    return Tokens(types, tokens, np.diff(starts[bounds]).astype(np.int64), paragraphs)
