@@ -152,7 +152,9 @@ def call(name: str, values: dict[str, Any]) -> None:
                 notes.insert(0, f"{note} --top 0 shows all.")
             _show(shown, format)
         for note in notes:
-            print(terminal.note_text(note, _room()), file=sys.stderr)
+            print(
+                terminal.note_text(note, _room() if sys.stderr.isatty() else None), file=sys.stderr
+            )
     except BrokenPipeError:
         # The reader has seen enough. Python would complain again as it flushes at exit.
         for stream in (sys.stdout, sys.stderr):

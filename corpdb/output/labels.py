@@ -1,6 +1,7 @@
 """The words and units that tables, plots and reports all use for a result."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -8,6 +9,11 @@ import polars as pl
 from corpdb.counting.selection import MISSING
 from corpdb.output.numbers import Scale, decimals_for
 from corpdb.result import Result
+
+
+def quoted(query: str) -> str:
+    """A query within a sentence. CQL needs no quotation marks to stand out."""
+    return query if query.startswith(("[", "<", '"', "(")) else f"“{query}”"
 
 
 def percent(result: Result) -> str:
@@ -36,6 +42,22 @@ def interval_name(result: Result) -> str:
 def cases(result: Result) -> str:
     """What the rates of a result are out of."""
     return str(result.info.get("of") or result.info.get("baseline") or "words")
+
+
+def window(result: Result) -> str:
+    """What a table of collocates is of."""
+    info = result.info
+    within = f", within {info['within']}" if info["within"] else ""
+    return f"Collocates of {quoted(info['query'])}, {info['left']}L to {info['right']}R{within}"
+
+
+def sides(result: Result) -> tuple[str, str]:
+    """The target and the reference of a table of keywords."""
+    info = result.info
+    other = info["reference_db"] and Path(info["reference_db"]).name
+    other = "the other corpus" if other and other.startswith("<") else other
+    reference = " in ".join(filter(None, [info["reference"], other]))
+    return info["target"] or "this corpus", reference or "the rest"
 
 
 def rate_scale(result: Result, rates: pl.Series, baseline: str | None = None) -> Scale:

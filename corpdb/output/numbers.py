@@ -63,8 +63,12 @@ def cells(column: pl.Series) -> list[str]:
     if column.dtype.is_float():
         if column.name in _P_VALUES:
             return [p_value(value) for value in values]
-        if all(size.is_integer() and size < 1e15 for size in _sizes(values)):
+        sizes = _sizes(values)
+        if all(size.is_integer() and size < 1e15 for size in sizes):
             return [fixed(value, 0) for value in values]
+        if min(sizes) >= 1e-4 and max(sizes) < min(1e15, 1000 * min(sizes)):
+            places = decimals_for(sizes, 4)
+            return [fixed(value, places) for value in values]
         return [significant(value) for value in values]
     if column.dtype.is_integer() and not _LABELS.search(column.name):
         comma = "," if max(_sizes(values), default=0) > 2100 else ""
@@ -88,7 +92,7 @@ class Scale:
         """Per cent, per thousand or per million `cases`, whichever gives readable numbers."""
         sizes = _sizes(rates)
         typical = median(sizes) if sizes else 0.0
-        if typical >= 0.01 or (typical >= 0.002 and cases not in ("words", "tokens")):
+        if typical >= 0.01 or (typical >= 0.002 and not re.search("word|token", cases)):
             factor, unit = 100, f"% of {cases}"
         elif typical >= 0.001:
             factor, unit = 1000, f"per 1,000 {cases}"
@@ -97,4 +101,7 @@ class Scale:
         return cls(factor, unit, decimals_for(size * factor for size in sizes))
 
     def __call__(self, rate: float | None) -> str:
-        return fixed(None if rate is None else rate * self.factor, self.decimals)
+        if rate is None:
+            return ""
+        text = fixed(rate * self.factor, self.decimals)
+        return text.replace(",", "") if abs(rate * self.factor) < 10_000 else text

@@ -95,10 +95,12 @@ def _laid_out(columns: list[Column], natural: list[int], room: int) -> list[str]
     if _total(widths) <= room or len(columns) <= 2:
         return _grid(columns, widths)
     widths = [min(wide, max(NARROWEST, room // 2 - 1)) for wide in natural]
+    named = columns[1].values is None and _total(widths[:2]) <= room // 3
+    repeated = [0, 1] if named else [0]
     blocks = [[0, 1]]
     for place in range(2, len(columns)):
         if _total([widths[each] for each in (*blocks[-1], place)]) > room:
-            blocks.append([0])
+            blocks.append([*repeated])
         blocks[-1].append(place)
     grids = [_grid([columns[i] for i in block], [widths[i] for i in block]) for block in blocks]
     return [line for grid in grids for line in ("", *grid)][1:]
@@ -137,10 +139,10 @@ def cut_note(result: Result) -> str | None:
     return None
 
 
-def note_text(note: str, room: int = WIDTH) -> str:
-    """A note in lines that fit. Indented lines are commands to copy, and stay whole."""
+def note_text(note: str, room: int | None = None) -> str:
+    """A note, wrapped if there is a width. Indented lines are commands to copy, and stay whole."""
     return "\n".join(
-        line if line.startswith(" ") else "\n".join(wrap(line, room))
+        line if room is None or line.startswith(" ") else "\n".join(wrap(line, room))
         for line in printable(note, "\n").split("\n")
     )
 

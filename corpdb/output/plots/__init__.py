@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 PLOTS = {
     "rate": {"intervals": "rates.intervals", "distribution": "rates.distribution"},
-    "compare": {"differences": "contrasts.differences", "rates": "contrasts.rates"},
+    "compare": {"groups": "contrasts.groups", "differences": "contrasts.differences"},
     "trend": {"trend": "contrasts.trend"},
     "freq": {"intervals": "words.frequencies"},
     "ngrams": {"intervals": "words.frequencies"},

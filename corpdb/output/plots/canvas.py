@@ -4,7 +4,7 @@ import io
 import logging
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -18,7 +18,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from corpdb.arrays import Floats
+from corpdb.arrays import Bools, Floats
+from corpdb.output.labels import interval_name
 from corpdb.output.text import clip, printable, wrap
 from corpdb.result import Result
 
@@ -164,6 +165,20 @@ def numbers(table: pl.DataFrame, column: str, factor: float = 1.0) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def estimates(
+    table: pl.DataFrame, column: str = "estimate", bounds: str = "conf", factor: float = 1.0
+) -> tuple[Floats, Floats, Floats]:
+    """Estimates with their lower and upper bounds."""
+    names = column, f"{bounds}_low", f"{bounds}_high"
+    estimate, low, high = (numbers(table, name, factor) for name in names)
+    return estimate, low, high
+
+
+def alpha(result: Result) -> float:
+    """The significance level that goes with a result's intervals."""
+    return round(1 - float(result.info["level"]), 10)
+
+
 def bars(
     axes: Axes, rows: Any, low: Floats, high: Floats, colour: Any = BLUE, **style: Any
 ) -> None:
@@ -177,17 +192,55 @@ def dots(axes: Axes, x: Any, y: Any, colour: Any = BLUE, **style: Any) -> None:
     axes.scatter(x, y, color=colour, **usual | style)
 
 
+def cloud(axes: Axes, x: Any, y: Any, colour: str, total: int, **style: Any) -> None:
+    """Draw some of a figure's `total` points, smaller and fainter the more there are."""
+    size, opacity = (18, 0.85) if total <= 200 else (9, 0.6) if total <= 2000 else (4, 0.35)
+    usual = {"s": size, "alpha": opacity, "linewidths": 0, "rasterized": total > 2000, "zorder": 3}
+    axes.scatter(x, y, color=colour, **usual | style)
+
+
+def signed_intervals(
+    axes: Axes, result: Result, estimate: Floats, low: Floats, high: Floats, significant: Bools
+) -> None:
+    """Draw a contrast in each row, about a line at zero. Filled dots are significant."""
+    rows, level = np.arange(len(estimate)), f"{alpha(result):g}"
+    bars(axes, rows, low, high, linewidth=1.5, label=interval_name(result))
+    name = "p" if result.info["adjust"] == "none" else "adjusted p"
+    if significant.any():
+        dots(axes, estimate[significant], rows[significant], label=f"{name} ≤ {level}")
+    if not significant.all():
+        hollow(axes, estimate[~significant], rows[~significant], "not significant")
+    axes.axvline(0, color=INK, linewidth=0.7)
+
+
+def hollow(axes: Axes, x: Any, y: Any, name: str) -> None:
+    """Draw estimates that have less behind them."""
+    dots(axes, x, y, "white", edgecolors=BLUE, linewidths=1.0, s=18, zorder=5, label=name)
+
+
 def fit_intervals(
-    axes: Axes, rows: Any, estimate: Floats, low: Floats, high: Floats, floor: float | None = None
+    axes: Axes,
+    rows: Any,
+    estimate: Floats,
+    low: Floats,
+    high: Floats,
+    floor: float | None = None,
+    include: float | None = None,
 ) -> None:
     """Set the x axis so that a few huge intervals do not flatten the rest; arrows mark those."""
     known = np.isfinite(estimate)
     if known.any():
         first, last = estimate[known].min(), estimate[known].max()
         lengths = (high - low)[np.isfinite(high - low)]
-        reach = max(last - first, 3 * np.median(lengths) if len(lengths) else 0) or abs(last) or 1
+        reach = (
+            max(1.5 * (last - first), 3 * np.median(lengths) if len(lengths) else 0)
+            or abs(last)
+            or 1
+        )
         left = max(np.nanmin([first, *low]), first - reach)
         right = min(np.nanmax([last, *high]), last + reach)
+        if include is not None:
+            left, right = min(left, include), max(right, include)
         margin = 0.04 * (right - left or reach)
         left, right = left - margin, right + margin
         if floor is not None and left < floor + (right - left) / 2:
@@ -225,7 +278,7 @@ def _tick(value: float, position: object = None) -> str:
     return text.replace("-", "−")
 
 
-def plain_ticks(axis: Axis, most: int = 6) -> None:
+def plain_ticks(axis: Axis, most: int = 7) -> None:
     """Write ticks in full, with no power of ten set aside."""
     axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(ticker.FuncFormatter(_tick))
@@ -243,7 +296,7 @@ def log_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def name_points(axes: Axes, x: Floats, y: Floats, words: Sequence[str], most: int = 30) -> None:
+def name_points(axes: Axes, x: Floats, y: Floats, words: Iterable[str], most: int = 30) -> None:
     """Label points in the order given, passing over each that there is no free place for."""
     axes.figure.get_figure(root=True).draw_without_rendering()  # type: ignore[union-attr]
     frame, taken = axes.get_window_extent(), []

@@ -18,24 +18,20 @@ MOST_BINS = 120
 
 
 def _draw_rates(axes: Axes, result: Result, panel: Panel) -> None:
-    def values(column: str) -> np.ndarray:
-        return numbers(panel.rows, column, panel.scale.factor)
-
     y, adjusted = np.arange(len(panel.rows)), result.info["method"] != "binomial"
-    estimate, low, high = values("estimate"), values("conf_low"), values("conf_high")
+    estimate, low, high = canvas.estimates(panel.rows, factor=panel.scale.factor)
     step = 0.15 if adjusted else 0
     canvas.bars(axes, y - step, low, high, label=labels.interval_name(result))
     canvas.dots(axes, estimate, y - step)
     if adjusted:
-        plain = values("binomial_low"), values("binomial_high")
+        plain = canvas.estimates(panel.rows, bounds="binomial", factor=panel.scale.factor)[1:]
         name = f"{labels.percent(result)} binomial interval"
         canvas.bars(axes, y + 0.22, *plain, RED, linewidth=0.9, label=name)
         axes.scatter(np.concatenate(plain), np.tile(y + 0.22, 2), 12, RED, "|", linewidths=0.9)
     lacking = panel.rows["conf_low"].is_null().to_numpy() & np.isfinite(estimate)
     if lacking.any():
         name = f"One {labels.unit(result)}: no interval"
-        style = {"edgecolors": BLUE, "linewidths": 1.0, "s": 16, "zorder": 5, "label": name}
-        canvas.dots(axes, estimate[lacking], y[lacking] - step, "white", **style)
+        canvas.hollow(axes, estimate[lacking], y[lacking] - step, name)
     if max(panel.depths) and np.isfinite(estimate[0]):
         axes.axvline(estimate[0], color=GREY, linewidth=0.7, linestyle=(0, (2, 2)))
     canvas.fit_intervals(axes, y - step, estimate, low, high, floor=0)
@@ -58,11 +54,13 @@ def intervals(result: Result) -> Plot:
     panels = [_shortened(panel) for panel in list(labels.rate_panels(result))[:MOST_PANELS]]
     shown = sum(len(panel.rows) for panel in panels)
     by = result.info["by"]
-    title = panels[0].title if len(panels) == 1 else "Rates"
+    one = result["query"].n_unique() == 1
+    title = f"Rate of {labels.quoted(panels[0].title)}" if one else "Rates"
     title += (f" by {', '.join(by)}" if by else "") + canvas.part(shown, len(result))
     across = min(len(panels), 3 if by else 1)
     down = -(-len(panels) // across)
-    height = 0.75 + 0.24 * max(3, *(len(panel.rows) for panel in panels))
+    longest = max(3, *(len(panel.rows) for panel in panels))
+    height = 0.75 + longest * float(np.clip(8.5 / longest, 0.17, 0.26))
     figure = canvas.new_figure(title, down * height + 0.3, canvas.WIDTH + 1.5 * (across - 1))
     for place, panel in enumerate(panels):
         axes = figure.add_subplot(down, across, place + 1)
