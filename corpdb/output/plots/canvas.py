@@ -245,16 +245,21 @@ def fit_intervals(
         left, right = left - margin, right + margin
         if floor is not None and left < floor + (right - left) / 2:
             left = floor
-        # A bound may be missing because it is infinite.
-        endless = np.isfinite(low) & np.isnan(high)
-        bars(axes, rows[endless], low[endless], np.full(endless.sum(), right))
-        for beyond, edge, marker in (
-            (low < left, left, "<"),
-            ((high > right) | endless, right, ">"),
-        ):
-            dots(axes, np.full(beyond.sum(), edge), rows[beyond], marker=marker, linewidths=0)
         axes.set_xlim(left, right)
+        arrows(axes, rows, low, high)
     plain_ticks(axes.xaxis)
+
+
+def arrows(axes: Axes, rows: Any, low: Floats, high: Floats, colour: str = BLUE) -> None:
+    """Mark the intervals that run off the x axis. A lone missing bound is an infinite one."""
+    left, right = axes.get_xlim()
+    for near, far, edge, marker in ((high, low, left, "<"), (low, high, right, ">")):
+        endless = np.isfinite(near) & np.isnan(far)
+        bars(
+            axes, rows[endless], near[endless], np.full(endless.sum(), edge), colour, linewidth=1.5
+        )
+        beyond = endless | (far < left if marker == "<" else far > right)
+        dots(axes, np.full(beyond.sum(), edge), rows[beyond], colour, marker=marker, linewidths=0)
 
 
 def part(shown: int, total: int, what: str = "rows") -> str:
@@ -313,6 +318,9 @@ def name_points(axes: Axes, x: Floats, y: Floats, words: Iterable[str], most: in
             inside = frame.contains(*box.min) and frame.contains(*box.max)
             if inside and not any(box.overlaps(other) for other in taken):
                 taken.append(box)
+                axes.plot(
+                    *point, "o", color=INK, markersize=1.6, zorder=5, scalex=False, scaley=False
+                )
                 break
             text.remove()
         if len(taken) == most:

@@ -1,16 +1,19 @@
 """Collocates: which survive resampling, and how close they are to the node."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
-from matplotlib import ticker
+from matplotlib.axis import Axis
 
+from corpdb.arrays import Floats
 from corpdb.output import labels
 from corpdb.output.plots import canvas
 from corpdb.output.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, RED, Plot, label, numbers
 from corpdb.result import Result
 
 ALPHA = 0.01
-SMALLEST_P = 1e-12
+MOST_ZEROS = 150
 MOST_IN_GRAPH = 40
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -21,9 +24,15 @@ def _names(result: Result, rows: pl.DataFrame) -> list[str]:
     return [f"{word} ({side[0].upper()})" for word, side in rows.select("word", "side").rows()]
 
 
-def _p_tick(value: float, position: object = None) -> str:
-    power = f"10{str(round(np.log10(value))).translate(_RAISED)}"
-    return f"{value:g}" if value >= 1e-3 else f"≤{power}" if value <= SMALLEST_P * 2 else power
+def _stretched(p: Any) -> Floats:
+    """A doubly logarithmic scale, with room both near 0.01 and near 1e-100."""
+    return np.asarray(np.log1p(-np.log10(np.maximum(p, 10.0**-MOST_ZEROS))))
+
+
+def _p_axis(axis: Axis, zeros: list[int]) -> None:
+    names = [f"{10**-n:g}" if n < 4 else f"10{str(-n).translate(_RAISED)}" for n in zeros]
+    names = [f"≤{name}" if n == MOST_ZEROS else name for n, name in zip(zeros, names, strict=True)]
+    axis.set_ticks(np.log1p(zeros), names)
 
 
 def p_squared(result: Result) -> Plot:
@@ -33,8 +42,9 @@ def p_squared(result: Result) -> Plot:
         return _log_ratios(result)
     figure = canvas.new_figure(labels.window(result), 5.0)
     axes = figure.subplots()
-    x, y = np.maximum(numbers(rows, "p_binomial"), SMALLEST_P), numbers(rows, "p2")
-    kept, lost = y <= ALPHA, (y > ALPHA) & (x <= ALPHA)
+    p, p2 = numbers(rows, "p_binomial"), numbers(rows, "p2")
+    x, y, line = _stretched(p), _stretched(p2), float(_stretched(ALPHA))
+    kept, lost = p2 <= ALPHA, (p2 > ALPHA) & (p <= ALPHA)
     for chosen, colour, marker, name in (
         (kept, BLUE, "o", f"p² ≤ {ALPHA}: survives resampling"),
         (lost, RED, "^", f"only p ≤ {ALPHA}"),
@@ -42,19 +52,17 @@ def p_squared(result: Result) -> Plot:
     ):
         canvas.cloud(axes, x[chosen], y[chosen], colour, len(rows), marker=marker)
         axes.scatter([], [], 20, colour, marker, linewidths=0, label=f"{name} ({chosen.sum():,})")
-    for line in (axes.axhline, axes.axvline):
-        line(ALPHA, color=INK, linewidth=0.6, linestyle=(0, (3, 3)))
-    axes.set(xscale="log", yscale="log", xlabel="p, from the pooled counts")
-    axes.set(xlim=(1.6, min(x.min(), 1e-3) / 4), ylim=(1.3, min(y.min(), ALPHA) / 1.7))
+    for draw in (axes.axhline, axes.axvline):
+        draw(line, color=INK, linewidth=0.6, linestyle=(0, (3, 3)))
+    _p_axis(axes.xaxis, [0, 1, 2, 4, 8, 16, 32, 64, MOST_ZEROS])
+    _p_axis(axes.yaxis, [0, 1, 2, 3, 4, 5])
+    axes.set(xlim=(-0.05, max(x.max(), line) + 0.25), ylim=(0, max(y.max(), line) + 0.08))
+    axes.set_xlabel("p, from the pooled counts")
     axes.set_ylabel(f"p², from {result.info['resamples']:,} resamples of {labels.units(result)}")
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(ticker.FixedLocator([1, 0.1, 0.01, 1e-3, 1e-4, 1e-6, 1e-9, 1e-12]))
-        axis.set_major_formatter(ticker.FuncFormatter(_p_tick))
-        axis.set_minor_locator(ticker.NullLocator())
     canvas.legend(figure)
     # First the words on which the two values disagree most, then the best of the rest.
-    misleading = np.flatnonzero(lost)[np.argsort(np.log(x[lost]) - 4 * np.log(y[lost]))]
-    named = np.concatenate([misleading[:12], np.flatnonzero(kept)[::-1][:60], misleading[12:]])
+    misleading = np.flatnonzero(lost)[np.argsort(2 * y[lost] - x[lost])]
+    named = np.concatenate([misleading[:12], np.flatnonzero(kept)[:60], misleading[12:24]])
     canvas.name_points(axes, x[named], y[named], _names(result, rows[named]), 36)
     return figure
 

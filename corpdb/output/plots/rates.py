@@ -35,6 +35,8 @@ def _draw_rates(axes: Axes, result: Result, panel: Panel) -> None:
     if max(panel.depths) and np.isfinite(estimate[0]):
         axes.axvline(estimate[0], color=GREY, linewidth=0.7, linestyle=(0, (2, 2)))
     canvas.fit_intervals(axes, y - step, estimate, low, high, floor=0)
+    if adjusted:
+        canvas.arrows(axes, y + 0.22, *plain, RED)
     axes.set_xlabel(canvas.axis_name(panel.scale.unit))
 
 

@@ -68,6 +68,7 @@ def keywords(result: Result) -> Plot:
     if not len(rows):
         return canvas.nothing(title)
     if len(rows) > most:
+        title += f"\nThe first {most - most // 3} and the last {most // 3} of {len(rows):,} words"
         rows = pl.concat([rows.head(most - most // 3), rows.tail(most // 3)])
     figure, axes = canvas.row_figure(title, [label(word) for word in rows["word"]])
     y, (estimate, low, high) = np.arange(len(rows)), canvas.estimates(rows, "log_ratio")
