@@ -3,6 +3,7 @@
 from corpdb.corpus import Corpus
 from corpdb.errors import CorpdbError, DataError, QueryError, UsageError
 from corpdb.result import Result
+from corpdb.stats.p_squared import p_squared
 from corpdb.version import __version__
 
 open = Corpus
@@ -15,5 +16,5 @@ __all__ = [
     "Result",
     "UsageError",
     "__version__",
-    "open",
+    "open", "p_squared",
 ]
