@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from corpdb.analyses.import_counts import Encoding, Levels, SourceQuery
+from corpdb.analyses.import_counts import Levels, SourceQuery
 from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.options import About, names
 from corpdb.result import Result, command
@@ -48,7 +48,7 @@ def annotate(
     ] = None,
     levels: Levels = None,
     query: SourceQuery = None,
-    encoding: Encoding = None,
+    encoding: Annotated[str | None, About("The table's encoding. Default: UTF-8.", "NAME")] = None,
 ) -> Result:
     """Add metadata to texts or speakers, or set the genre hierarchy.
 

@@ -1,6 +1,6 @@
 """`import-counts`: per-text counts from a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from corpdb.readers.tables import Table
     from corpdb.readers.tables.counts import Counts
 
-Encoding = Annotated[str | None, About("The table's encoding. Default: UTF-8.", "NAME")]
 SourceQuery = Annotated[
     str | None, About("For a database URL: a select statement, or a table's name.", "SQL")
 ]
@@ -67,7 +66,10 @@ def import_counts(
     levels: Levels = None,
     replace: Annotated[bool, About("Replace texts whose ids are already there.")] = False,
     query: SourceQuery = None,
-    encoding: Encoding = None,
+    encoding: Annotated[
+        str | Sequence[str] | None,
+        About("The encoding, or GLOB=NAME for one file. Default: UTF-8.", "NAME", list[str]),
+    ] = None,
 ) -> Result:
     """Import a table of counts per text.
 
@@ -86,11 +88,11 @@ def import_counts(
     from corpdb.readers.tables.layouts import read_counts
     from corpdb.readers.tables.metadata import metadata_for, overlaid, spelled
 
-    about = None if meta is None else read_table(meta, encoding=encoding)
+    about = None if meta is None else read_table(meta, encoding=_encoding(meta, encoding))
     request = Request(
         names(text), size, names(features), feature_column, count_column, names(levels), about
     )
-    batches = _with_progress(iter_table(source, encoding=encoding, query=query))
+    batches = _with_progress(iter_table(source, encoding=_encoding(source, encoding), query=query))
     counts = read_counts(batches, layout, request)
     texts, notes = counts.texts, counts.notes
     if about is not None:
@@ -113,6 +115,17 @@ def import_counts(
     return Result(pl.DataFrame([summary]), notes)
 
 
+def _encoding(source: object, rules: str | Sequence[str] | None) -> str | None:
+    """The encoding that the rules give to one of the two tables."""
+    if not rules or not isinstance(source, str | Path):
+        return None
+    from corpdb.readers.base import Options
+    from corpdb.readers.files import File
+
+    options = Options(encodings=[rules] if isinstance(rules, str) else rules)
+    return File(str(source), Path(source).name, "", 0).encoding(options)
+
+
 def _with_progress(batches: Iterator["Table"]) -> Iterator["Table"]:
     with progress("Reading counts", None) as advance:
         for batch in batches:
@@ -128,6 +141,11 @@ def _store(writer: Writer, counts: "Counts") -> None:
         # No earlier text is left, so nothing binds the new ones.
         store.run("delete from corpdb_features where attribute = 'stored'")
         store.run("delete from corpdb_info where key = ?", [SELECTED])
+    elif len(store.read("select 1 from corpdb_features where attribute = 'lower' limit 1")):
+        raise DataError(
+            "The database has counts of all its texts' words, which this table lacks. "
+            "Import it into another database."
+        )
     held = store.read("select feature, baseline from corpdb_features where attribute = 'stored'")
     selected = len(store.read("from corpdb_info where key = ?", [SELECTED])) > 0
     features = _as_held(counts.features, held) if not counts.exhaustive else counts.features

@@ -26,7 +26,7 @@ COUNTS = [
 @pytest.fixture
 def load(corpus, tmp_path):
     def loading(content, **options):
-        (tmp_path / "t.csv").write_text(content)
+        (tmp_path / "t.csv").write_bytes(content.encode())
         return corpus.import_counts(tmp_path / "t.csv", **options)
 
     return loading
@@ -193,6 +193,15 @@ def test_replacing_every_text_starts_afresh(corpus, load):
     load(WIDE)
     load(WIDE, size="will", features="shall", replace=True)
     assert stored(corpus) == [("007", "shall", 1, 5), ("NA", "shall", 0, 1)]
+
+
+def test_each_table_may_have_its_own_encoding(corpus, load, tmp_path):
+    meta = tmp_path / "old.csv"
+    meta.write_bytes("id,place\ncafé,Genève\n".encode("latin-1"))
+    with pytest.raises(DataError, match=r"old.csv, line 2: .*--encoding"):
+        load("id,words,x\ncafé,5,1\n", meta=meta)
+    load("id,words,x\ncafé,5,1\n", meta=meta, encoding="old.csv=latin-1")
+    assert corpus.metadata().rows() == [("café", "Genève")]
 
 
 def test_ice_gb(ice_gb, data):

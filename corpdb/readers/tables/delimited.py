@@ -196,8 +196,10 @@ def read_delimited(blocks: Iterator[str], name: str, spaces: bool) -> Iterator[T
         header = ["", *header]
     names = header_names(header, name, start + 1)
     notes = skipped_note(name, rows[:at], start + 1)
-    decimal = "." if separator == "," else None
-    decimal = decimal_mark(body) or decimal
+    decimal = decimal_mark(body)
+    if separator == ",":
+        # A quoted "1,2" may be a list, so it only casts doubt on the point.
+        decimal = None if decimal == "," else "."
 
     named = max(i for i, cell in enumerate(header) if cell.strip()) + 1
     splitter = _Splitter(name, separator, len(names), named)

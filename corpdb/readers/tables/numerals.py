@@ -21,8 +21,9 @@ def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
     """Strings as floats under one decimal mark, with any thousands separator; null otherwise."""
     cells = cells.str.replace_many(list("０１２３４５６７８９．，"), list("0123456789.,"))
     other = "," if mark == "." else "."
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{other} '’\u2009][0-9]{{3}})+)"
-    pattern = f"^[-+−]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]{{1,2}})?$"
+    grouped = f"[1-9][0-9]{{0,2}}([{other} '’\u2009][0-9]{{3}})+([{mark}][0-9]*)?"
+    ungrouped = f"([0-9]+([{mark}][0-9]*)?|[{mark}][0-9]+)([eE]([-+][0-9]+|[0-9][0-9]?))?"
+    pattern = f"^[-+−]?({grouped}|{ungrouped})$"
     bare = cells.str.replace_many(
         [other, " ", "'", "’", "\u2009", "−", mark], [""] * 5 + ["-", "."]
     )

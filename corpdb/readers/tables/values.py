@@ -107,7 +107,7 @@ def count_matrix(table: Table, columns: Sequence[str], advice: str = "") -> Ints
         places = values.is_null().arg_true()
         odd = cells.gather(places).cast(pl.String)
         read, other = readings(odd, None)
-        if other is not None:
+        if other is not None and any(table.frame[c].dtype == pl.String for c in columns):
             # Counts are whole, so 1,234 is in thousands where the file's habits allow it.
             mark = table.likely_decimal
             first = (read != other).arg_true()[0]

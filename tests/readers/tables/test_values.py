@@ -23,6 +23,7 @@ def table(cells, separator=","):
     [
         (["1", "NA", "-3", None], [1, None, -3, None]),
         (["1960.0", "2e3"], [1960, 2000]),
+        (["1e-300"], [1e-300]),
         (["1,5", "1.234,25"], [1.5, 1234.25]),
         (["1.234", "#N/A"], [1.234, None]),
         (["1,234,567", "1 000"], [1234567, 1000]),
@@ -92,6 +93,10 @@ def test_counts_with_thousands_separators(values, style):
 def test_bad_counts(cell, separator, message):
     with pytest.raises(DataError, match=f"f.csv, line 3: In 'n', .*{message}"):
         counts(table(["12", cell, "7"], separator), "n")
+
+
+def test_counts_in_exponent_notation():
+    assert counts(table(["1.200E+03", "1e+05"]), "n").tolist() == [1200, 100_000]
 
 
 def test_numbers():
