@@ -1,1 +1,1 @@
-"""Knowledge bases of rules and intervals, and reasoning over them."""
+"""Knowledge bases of rules and intervals, and what follows from them."""
