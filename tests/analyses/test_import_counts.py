@@ -112,6 +112,7 @@ def test_years_rates_and_codes_are_metadata(corpus, load):
         (LONG + "NA,law,900,may,901\n", "line 5: 'NA' has 901 of 'may'"),
         (LONG + "NA,law,900,may,\n", "line 5: In 'hits', the cell is empty"),
         (TRANSPOSED.replace("5,1", "5,-1"), "line 5: In 'will' of 'NA', -1 is negative"),
+        (TRANSPOSED + "may,1300,1300\n", "line 6: '007' has 1,300 of 'may'"),
         (TRANSPOSED + "will,1,1\n", "line 6: The feature 'will' is repeated"),
     ],
 )

@@ -49,6 +49,8 @@ def column_of(values: Sequence[Any]) -> pl.Series:
 def _simple(column: pl.Series) -> pl.Series:
     """A column in the few types that the rest of corpdb meets."""
     kind = column.dtype
+    if isinstance(kind, pl.BaseExtension):
+        return _simple(column.ext.storage())
     if kind in (pl.String, pl.Categorical, pl.Enum):
         return tidy(column.cast(pl.String))
     if kind.is_decimal() or kind.is_float():
@@ -69,6 +71,8 @@ def _from_pandas(frame: Any, name: str) -> pl.DataFrame:
     columns = {}
     for label, part in zip(header_names(labels, name), parts, strict=True):
         part = part.sparse.to_dense() if hasattr(part, "sparse") else part
+        if part.dtype.name.startswith(("period", "interval", "category")):
+            part = part.astype(str).where(part.notna())
         try:
             columns[label] = pl.Series(pl.from_pandas(part))
         except (TypeError, ValueError, OverflowError, NotImplementedError):

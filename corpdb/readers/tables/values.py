@@ -1,6 +1,7 @@
 """Cells as what they mean: counts, numbers, and metadata of the right type."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -87,7 +88,8 @@ def end_to_end(table: Table, columns: Sequence[str]) -> pl.Series:
     """Columns as one: whole numbers if they all are, and otherwise strings."""
     parts = [table.frame[name] for name in columns]
     if all(part.dtype.is_integer() for part in parts):
-        return pl.concat([part.cast(pl.Int64, strict=False) for part in parts], rechunk=True)
+        with suppress(pl.exceptions.InvalidOperationError):
+            return pl.concat([part.cast(pl.Int64) for part in parts], rechunk=True)
     return pl.concat([as_text(part) for part in parts], rechunk=True)
 
 

@@ -184,7 +184,8 @@ def wide_counts(table: Table, request: Request) -> Counts:
     advice = ""
     if not asked:
         free = [c for c in rest if c not in levels]
-        asked = {c: (c, None) for c in _count_columns(table, free, sizes.get(default))}
+        limit = None if table.column_lines else sizes.get(default)
+        asked = {c: (c, None) for c in _count_columns(table, free, limit)}
         advice = (
             ""
             if table.column_lines

@@ -202,6 +202,12 @@ def test_pandas_index_categories_and_mixed_columns():
     assert read_table(frame.reset_index(drop=True)[1:]).frame.columns == ["g", "5"]
 
 
+def test_pandas_periods_and_bins_are_labels():
+    frame = pd.DataFrame({"p": pd.period_range("2020", periods=1, freq="M")})
+    frame["age"] = pd.cut([5], [0, 10])
+    assert read_table(frame).frame.rows() == [("2020-01", "(0, 10]")]
+
+
 def test_json_lists_and_nested_objects(read):
     records = [{"id": "007", "meta": {"year": 1990}}, {"id": 8, "tags": ["a"]}]
     for content in (json.dumps(records, indent=1), "\n".join(map(json.dumps, records))):
