@@ -15,5 +15,5 @@ def fold(forms: pl.Series, language: str | None = None) -> pl.Series:
 
 
 def is_word(forms: pl.Series) -> pl.Series:
-    """Whether each form has a letter or a digit."""
-    return forms.str.contains(r"[\p{L}\p{N}]")
+    """Whether each form has a letter or a digit. The apostrophe ʼ is a letter only to Unicode."""
+    return forms.str.contains(r"[\p{L}\p{N}--ʼ]")

@@ -89,6 +89,7 @@ def import_texts(
         corpdb import news.duckdb news.vrt --columns word,pos,lemma
     """
     from corpdb.counting.saved import refresh_saved
+    from corpdb.readers.assembly import stacked
     from corpdb.readers.base import Options, attribute_names
     from corpdb.readers.catalogue import name_regex
     from corpdb.readers.languages import language_code
@@ -113,11 +114,14 @@ def import_texts(
         with writing(db, replace=replace) as writer:
             writer.declare("tokens" if spark is None else "counts", options.language)
             if spark is None:
-                texts = _store(writer, source, options)
+                frames = _store(writer, source, options)
             else:
                 from corpdb.analyses.import_spark import store_counts
 
-                texts = store_counts(writer, source, options, spark)
+                frames = store_counts(writer, source, options, spark)
+            if not frames:
+                raise DataError("There are no texts to import.")
+            texts = stacked(frames)
             writer.add_metadata(_metadata(texts, about, name_pattern, names(levels), options))
             if levels is not None:
                 writer.set_levels(names(levels))
@@ -159,9 +163,9 @@ def _ahead(items: Iterator[Batch], threads: int) -> Generator[Batch, None, None]
             yield item
 
 
-def _store(writer: Writer, source: "Source", options: "Options") -> pl.DataFrame:
-    """Write the tokens, and return a row for each text."""
-    from corpdb.readers.assembly import batches, stacked
+def _store(writer: Writer, source: "Source", options: "Options") -> list[pl.DataFrame]:
+    """Write the tokens. Returns the rows of the texts."""
+    from corpdb.readers.assembly import batches
     from corpdb.readers.catalogue import refuse_repeats
 
     frames, done = [], 0
@@ -173,9 +177,7 @@ def _store(writer: Writer, source: "Source", options: "Options") -> pl.DataFrame
             frames.append(batch.texts)
             advance(options.bytes_read - done)
             done = options.bytes_read
-    if not frames:
-        raise DataError("There are no texts to import.")
-    return stacked(frames)
+    return frames
 
 
 def _metadata(

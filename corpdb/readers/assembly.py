@@ -12,8 +12,6 @@ from corpdb.errors import DataError, listing
 from corpdb.readers.base import BREAK, MAX_NAMES, MAX_TOKEN_LENGTH, Options, Part
 from corpdb.readers.sentences import missing_sentences
 
-BATCH_TOKENS = 1_000_000
-
 
 def _moved(spans: pl.DataFrame, by: int) -> pl.DataFrame:
     return spans.with_columns(pl.col("start", "stop") + by) if by else spans
@@ -89,8 +87,7 @@ def place(texts: pl.DataFrame, row: int) -> tuple[str, int | None]:
 def _refuse_long_tokens(batch: Batch) -> None:
     long = pl.col(pl.String).str.len_chars() > MAX_TOKEN_LENGTH
     found = batch.types.select(pl.any_horizontal(long).fill_null(False)).to_series()
-    uses = np.flatnonzero(found.to_numpy()[batch.tokens]) if found.any() else []
-    if len(uses):
+    if found.any() and len(uses := np.flatnonzero(found.to_numpy()[batch.tokens])):
         row = int(np.searchsorted(offsets(batch.lengths), uses[0], "right")) - 1
         word = batch.types["word"][int(batch.tokens[uses[0]])]
         raise DataError(
@@ -106,7 +103,7 @@ def _refuse_unsegmented(batch: Batch) -> None:
         return
     weights = batch.types["@unspaced"].fill_null(0).to_numpy().take(batch.tokens)
     bounds = offsets(batch.lengths)
-    length, runs = (np.diff(offsets(values)[bounds]) for values in (weights, weights > 0))
+    length, runs = (np.diff(offsets(values)[bounds]) for values in (weights, weights.clip(0, 1)))
     rows = np.flatnonzero((length > 4 * runs) & (length >= 8) & (4 * runs >= batch.lengths))
     if len(rows):
         raise DataError(
@@ -136,21 +133,33 @@ def _finished(batch: Batch, options: Options) -> Batch:
 def batches(parts: Iterable[Part], options: Options) -> Iterator[Batch]:
     """Gather parts into batches. Their `texts` still say where each text comes from."""
     held: list[Part] = []
-    size = 0
+    size, enough = 0, options.block // 10
+
+    def whole() -> Batch:
+        joined = _joined(held)
+        held.clear()
+        return _finished(joined, options)
+
     for part in parts:
         if not len(part.texts):
             continue
-        if size >= min(BATCH_TOKENS, options.block // 10):
-            if part.continues and len(held[-1].texts) > 1:
-                held[-1], last = _last_apart(held[-1])
-                yield _finished(_joined(held), options)
-                held, size = [last], len(last.tokens)
-            elif not part.continues:
-                yield _finished(_joined(held), options)
-                held, size = [], 0
+        if size >= enough and not part.continues:
+            yield whole()
+            size = 0
+        elif size >= enough and (
+            len(held[-1].texts) > 1 or (len(held) > 1 and not held[-1].continues)
+        ):
+            last = held.pop()
+            if len(last.texts) > 1:
+                before, last = _last_apart(last)
+                held.append(before)
+            yield whole()
+            held.append(last)
+            size = len(last.tokens)
         held.append(part)
         size += len(part.tokens) + len(part.texts)
+        if size >= enough and part.complete:
+            yield whole()
+            size = 0
     if held:
-        whole = _joined(held)
-        held.clear()
-        yield _finished(whole, options)
+        yield whole()

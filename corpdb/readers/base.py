@@ -31,6 +31,8 @@ class Part(Batch):
     """
 
     continues: bool = False
+    complete: bool = False
+    """Whether the last text is known to end here."""
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """CoNLL-U. Multiword ranges and empty nodes are not tokens; comments are metadata."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NoReturn
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError
 from corpdb.readers.base import Options, Part, distinct_rows, flat, spans_between, spans_of, where
-from corpdb.readers.files import File, Passage, Row, blocks, describe, origin, text_rows
+from corpdb.readers.files import File, Passage, Row, blocks, describe, origin, plain_name, text_rows
 
 FIELDS = ("id", "word", "lemma", "upos", "pos", "feats", "head", "deprel", "deps", "misc")
 _UNSTORED = ("id", "head", "deps", "misc", "_")
@@ -144,8 +145,9 @@ class _Documents:
         about = key.str.contains(r"^(?:meta::|newdoc\s)") & ~key.str.contains(r"^newdoc\s+id$")
         name = pl.when(mark).then(pl.lit("")).otherwise(key.str.replace(r"^meta::|^newdoc\s+", ""))
         found = comments.filter(mark | about & (key != "meta::"))
-        found = found.select("line", "sentence", name.alias("key"), "value")
-        return found.sort("sentence", key != "", "line")
+        first = pl.col("line").filter(mark).min().over("sentence", "attached")
+        found = found.sort(pl.max_horizontal("line", first), ~mark, "line")
+        return found.select("line", "sentence", name.alias("key"), "value")
 
     def read(
         self, source: _Lines, comments: pl.DataFrame, starts: Ints
@@ -194,16 +196,24 @@ class _Documents:
             self.options.unmarked.append(file.name)
 
 
-def _names(block: list[Passage], options: Options) -> list[str]:
+class _Columns:
     """The fields that --columns or a CoNLL-U Plus header names, or else the usual ten."""
-    names = list(options.columns or FIELDS)
-    if not options.columns and block[0].text.startswith("# global.columns"):
-        header = block[0].text.partition("\n")[0].partition("=")[2].lower()
-        names = [_PLUS.get(name, name.replace(":", "_")) for name in header.split()]
-    names = [f"@{i}" if name == "_" else name for i, name in enumerate(names)]
-    if not {"id", "word"} <= set(names) or len(set(names)) < len(names):
-        raise DataError("The columns need `id`, the word, and no name twice.", block[0].file.source)
-    return names
+
+    def __init__(self, given: Sequence[str]) -> None:
+        self.given = given
+        self.names: list[str] = []
+
+    def of(self, passage: Passage) -> list[str]:
+        if passage.continues:
+            return self.names
+        names = self.given or FIELDS
+        if not self.given and passage.text.startswith("# global.columns"):
+            header = passage.text.partition("\n")[0].partition("=")[2].lower()
+            names = [_PLUS.get(name, plain_name(name) or "_") for name in header.split()]
+        self.names = [f"@{i}" if name == "_" else name for i, name in enumerate(names)]
+        if not {"id", "word"} <= set(names) or len(set(self.names)) < len(names):
+            raise DataError("The columns need ID, FORM, and no name twice.", passage.file.source, 1)
+        return self.names
 
 
 def _part(block: list[Passage], names: list[str], documents: _Documents) -> Part:
@@ -240,7 +250,7 @@ def _part(block: list[Passage], names: list[str], documents: _Documents) -> Part
 
 def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     """Read CoNLL-U files."""
-    documents, names = _Documents(options), list(FIELDS)
+    documents, columns = _Documents(options), _Columns(options.columns)
     for block in blocks(files, options, _cut):
-        names = names if block[0].continues else _names(block, options)
-        yield _part(block, names, documents)
+        for names, alike in groupby(block, columns.of):
+            yield _part(list(alike), names, documents)

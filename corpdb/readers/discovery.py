@@ -49,7 +49,11 @@ def _walk(
         name = prefix + _nfc(entry.name)
         if entry.is_file():
             yield File(entry.path, name, root, entry.stat().st_size)
-        elif not entry.is_dir() or entry.name.startswith((".", "__MACOSX")) or os.path.realpath(entry.path) in seen:
+        elif (
+            not entry.is_dir()
+            or entry.name.startswith((".", "__MACOSX"))
+            or os.path.realpath(entry.path) in seen
+        ):
             skipped.append(name)
         else:
             yield from _walk(entry.path, f"{name}/", root, seen, skipped)

@@ -91,6 +91,7 @@ class Passage(NamedTuple):
     line: int
     """The number of its first line."""
     continues: bool
+    complete: bool
 
 
 def passages(file: File, options: Options, cut: Callable[[str], int]) -> Iterator[Passage]:
@@ -101,12 +102,12 @@ def passages(file: File, options: Options, cut: Callable[[str], int]) -> Iterato
     held, line, continues = "", 1, False
     for text in file.strings(options):
         if len(held) >= options.block // 3 and (at := cut(held)):
-            yield Passage(file, held[:at], line, continues)
+            yield Passage(file, held[:at], line, continues, False)
             held, line, continues = held[at:], line + held.count("\n", 0, at), True
         elif len(held) > 4 * max(options.block, PIECE):
             raise DataError("A line or sentence here goes on for megabytes.", file.source, line)
         held += text
-    yield Passage(file, held, line, continues)
+    yield Passage(file, held, line, continues, True)
 
 
 def blocks(

@@ -21,7 +21,8 @@ def _cut(text: str) -> int:
 def from_strings(texts: pl.DataFrame, strings: pl.Series, options: Options) -> Part:
     """Tokenise a string for each of `texts`."""
     types, tokens, lengths, breaks = tokenise(strings, options.language)
-    return Part(texts, lengths, types, tokens, spans=spans_between("p", offsets(lengths), breaks))
+    paragraphs = spans_between("p", offsets(lengths), breaks)
+    return Part(texts, lengths, types, tokens, spans=paragraphs, complete=True)
 
 
 def read(files: Iterable[File], options: Options) -> Iterator[Part]:
@@ -29,5 +30,5 @@ def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     for block in blocks(files, options, _cut):
         texts = text_rows([origin(passage.file) for passage in block])
         part = from_strings(texts, pl.Series([passage.text for passage in block]), options)
-        part.continues = block[0].continues
+        part.continues, part.complete = block[0].continues, block[-1].complete
         yield part

@@ -1,6 +1,7 @@
 """From whatever a user passes to `import` to batches of texts."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -27,31 +28,28 @@ READERS = {
 """The module of each reader. It has a function `read(files, options)` that yields parts."""
 
 
-def _undecodable(files: Iterable[File], options: Options) -> list[str]:
-    """The place of the first undecodable byte in each file that has one."""
-    found = []
-    for file in files:
+def with_all_undecodable(
+    error: EncodingError, files: list[tuple[str, list[File]]], options: Options
+) -> EncodingError:
+    """An error that lists every file which cannot be decoded, if there is more than one."""
+    places = []
+    for file in (file for reader, some in files if reader != "table" for file in some):
         try:
-            for _ in file.strings(options):
-                pass
-        except EncodingError as error:
-            found.append(f"{file.source}{str(error).removeprefix(file.source).partition(':')[0]}")
-    return found
+            deque(file.strings(options), maxlen=0)
+        except EncodingError as own:
+            places.append(file.source + str(own).removeprefix(file.source).partition(":")[0])
+    if len(places) < 2:
+        return error
+    return EncodingError(
+        f"{len(places):,} files are not in the expected encoding, which by default is UTF-8. Name "
+        "theirs with --encoding NAME or, for some files, --encoding 'GLOB=NAME':\n  "
+        + "\n  ".join(places)
+    )
 
 
 def read_files(reader: str, files: list[File], options: Options) -> Iterator[Part]:
-    """Read files of one format. If any cannot be decoded, the error lists all that cannot."""
-    try:
-        yield from import_module(f"corpdb.readers.{READERS[reader]}").read(files, options)
-    except EncodingError:
-        places = [] if reader == "table" else _undecodable(files, options)
-        if len(places) < 2:
-            raise
-        raise EncodingError(
-            f"{len(places):,} files are not in the encoding that was asked for (UTF-8 by default). "
-            "Name theirs with --encoding NAME, or for some files with --encoding 'GLOB=NAME':\n  "
-            + "\n  ".join(places)
-        ) from None
+    """Read files of one format."""
+    yield from import_module(f"corpdb.readers.{READERS[reader]}").read(files, options)
 
 
 @dataclass
@@ -71,8 +69,11 @@ class Source:
 
     def parts(self, options: Options) -> Iterator[Part]:
         """Read everything."""
-        for reader, files in self.files:
-            yield from read_files(reader, files, options)
+        try:
+            for reader, files in self.files:
+                yield from read_files(reader, files, options)
+        except EncodingError as error:
+            raise with_all_undecodable(error, self.files, options) from None
         for read in self.others:
             yield from read()
 

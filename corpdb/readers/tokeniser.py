@@ -20,6 +20,14 @@ _PICTURE = r"\p{Extended_Pictographic}[\p{Emoji_Modifier}\p{M}\U000E0020-\U000E0
 _CJK = r"\p{Han}\p{Hiragana}"
 _SOUTHEAST = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _CLAUSE = rf"[{_CJK}](?:[\p{{Katakana}}ー]*[{_CJK}]){{8}}|[{_SOUTHEAST}]{{36}}"
+_ADDRESS = "|".join(
+    [
+        r"(?i:https?://|www\.)[!#-&(-;=?-~\p{L}\p{N}]*[\p{L}\p{N}/=#*]",
+        r"[A-Za-z0-9][A-Za-z0-9._%+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
+        r"(?:[A-Za-z0-9-]{1,63}\.){1,3}(?:com|org|net|edu|gov)(?-u:\b)",
+    ]
+)
+_MAY_BE_ADDRESS = r"(?i)://|www\.|.@|\.(?:com|org|net|edu|gov)"
 
 
 class Tokens(NamedTuple):
@@ -44,9 +52,6 @@ def _pattern(language: str | None, wildcards: bool) -> str:
     elided = [f"(?i:{ELISIONS[language]})['’ʼ]"] if language in ELISIONS else []
     return "|".join(
         [
-            r"(?i:https?://|www\.)[!#-&(-;=?-~\p{L}\p{N}]*[\p{L}\p{N}/=#*]",
-            r"[A-Za-z0-9][A-Za-z0-9._%+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
-            r"(?:[A-Za-z0-9-]{1,63}\.){1,3}(?:com|org|net|edu|gov)(?-u:\b)",
             rf"(?:[\p{{Lu}}\p{{Ll}}]\.){{2,}}{rest}",
             *elided,
             r"[0-9#*]\ufe0f?\u20e3",
@@ -62,7 +67,13 @@ def _pattern(language: str | None, wildcards: bool) -> str:
 def _split(chunks: pl.Series, language: str | None, wildcards: bool) -> tuple[pl.Series, Ints]:
     """The tokens of all strings, and how many each has."""
     visible = chunks.str.replace_all(_INVISIBLE, "")
-    return flat(visible.str.extract_all(_pattern(language, wildcards)))
+    pattern = _pattern(language, wildcards)
+    found = visible.str.extract_all(pattern)
+    # Looking for addresses everywhere would triple the time.
+    if (likely := visible.str.contains(_MAY_BE_ADDRESS)).any():
+        addresses = visible.set(~likely, None).str.extract_all(f"{_ADDRESS}|{pattern}")
+        found = addresses.zip_with(likely, found)
+    return flat(found)
 
 
 def _without_clauses(words: pl.Series) -> tuple[pl.Series, Ints]:
@@ -78,7 +89,8 @@ def split_words(text: str, language: str | None, *, wildcards: bool = False) -> 
     if all(chunk.isascii() and chunk.isalnum() for chunk in chunks):
         return chunks
     words, _ = _split(pl.Series(chunks), language, wildcards)
-    return (words if text.isascii() else _without_clauses(words)[0]).to_list()
+    short = text.isascii() or max(map(len, chunks)) < 9 or not words.str.contains(_CLAUSE).any()
+    return (words if short else _without_clauses(words)[0]).to_list()
 
 
 def chunked(strings: pl.Series) -> tuple[pl.Series, Ints, Ints]:
@@ -113,7 +125,8 @@ def _unspaced(words: pl.Series, chunks: pl.Series, sizes: Ints) -> Ints:
     cjk = words.str.count_matches(f"[{_CJK}]").to_numpy().astype(np.int32)
     southeast = words.str.count_matches(f"[{_SOUTHEAST}]").to_numpy().astype(np.int32)
     touches = np.repeat(chunks.str.contains(f"[{_CJK}][。，、！？]").to_numpy(), sizes)
-    return np.where(touches & (cjk > 3), cjk + 8, cjk) + (southeast + 2) // 3
+    lengths: Ints = np.where(touches & (cjk > 3), cjk + 8, cjk) + (southeast + 2) // 3
+    return lengths
 
 
 def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints, offsets, tally
+from corpdb.arrays import Ints, offsets, sum_by, tally
 from corpdb.batch import Batch
 from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.store.database import Database
@@ -14,6 +14,7 @@ from corpdb.store.scripts import public_objects
 from corpdb.store.vocabulary import Vocabulary
 
 PER_TEXT = ("texts", "tokens", "counts", "sizes", "spans", "span_values")
+SLICE = 4_000_000
 
 
 @contextmanager
@@ -105,39 +106,53 @@ class Writer:
         first = self._position
         text_ids = self.add_texts(batch.texts["text"], batch.lengths)
         bounds = offsets(batch.lengths)
-        type_ids, feature_ids, words = self.vocabulary.encode(batch.types, batch.tokens)
-        text = np.repeat(np.arange(len(text_ids), dtype=np.int32), batch.lengths)
-        tokens = {
-            "text_id": np.repeat(text_ids, batch.lengths),
-            "position": np.arange(first, self._position),
-            "type_id": type_ids.take(batch.tokens),
-        }
-        heads = {} if batch.heads is None else {"head": batch.heads}
-        self.store.insert("corpdb_tokens", pl.DataFrame(tokens | heads))
-
-        keys, hits = tally((feature_ids.astype(np.int64) << 32).take(batch.tokens) | text)
-        feature, within = (keys >> 32).astype(np.int32), keys.astype(np.int32)
-        self.add_counts(feature, text_ids.take(within), hits)
-        marks = text[~words.take(batch.tokens)]
-        self.add_sizes(
-            "words", text_ids, batch.lengths - np.bincount(marks, minlength=len(text_ids))
-        )
+        self._add_tokens(batch, text_ids, bounds, first)
         self.add_sizes("tokens", text_ids, batch.lengths)
-
         for table, spans in (("spans", batch.spans), ("span_values", batch.span_values)):
             names = [name for name in ("element", "attribute") if name in spans.columns]
             spans = spans.sort(*names, "start", "stop")
             starts = spans["start"].to_numpy()
+            text = np.searchsorted(bounds, starts, "right") - 1
             rows = spans.with_columns(
-                text_id=text_ids[text[starts]],
-                start=starts - bounds[text[starts]],
+                text_id=text_ids[text],
+                start=starts - bounds[text],
                 length=pl.col("stop") - pl.col("start"),
             )
             self.store.insert(f"corpdb_{table}", rows.drop("stop"))
             for name in spans.select(names).unique().rows():
                 self._name_span(*name)
         sentences = batch.spans.filter(pl.col("element") == "s")["start"].to_numpy()
-        self.add_sizes("sentences", text_ids, np.bincount(text[sentences], minlength=len(text_ids)))
+        self.add_sizes("sentences", text_ids, np.diff(np.searchsorted(np.sort(sentences), bounds)))
+
+    def _add_tokens(self, batch: Batch, text_ids: Ints, bounds: Ints, first: int) -> None:
+        """Store tokens and their counts, a slice at a time, since one text may be huge."""
+        slices = [slice(at, at + SLICE) for at in range(0, len(batch.tokens), SLICE)]
+        uses = np.zeros(len(batch.types), np.int64)
+        for part in slices:
+            uses += np.bincount(batch.tokens[part], minlength=len(uses))
+        type_ids, feature_ids, words = self.vocabulary.encode(batch.types, uses)
+        # A key holds a feature, then a text, then whether the feature is a word.
+        type_keys = feature_ids.astype(np.int64) << 32 | words
+        found = [(bounds[:0], bounds[:0])]
+        for part in slices:
+            tokens, lengths = batch.tokens[part], np.diff(bounds.clip(part.start, part.stop))
+            text = np.repeat(text_ids, lengths)
+            rows = {
+                "text_id": text,
+                "position": np.arange(first + part.start, first + part.start + len(tokens)),
+                "type_id": type_ids.take(tokens),
+            }
+            heads = {} if batch.heads is None else {"head": batch.heads[part]}
+            self.store.insert("corpdb_tokens", pl.DataFrame(rows | heads))
+            found.append(tally(type_keys.take(tokens) | text.view(np.uint32) << 1))
+        keys, hits = found[-1]
+        if len(slices) > 1:
+            keys, same = np.unique(np.concatenate([k for k, _ in found]), return_inverse=True)
+            hits = sum_by(same, np.concatenate([counted for _, counted in found]), len(keys))
+        text = (keys.astype(np.uint32) >> 1).view(np.int32)
+        self.add_counts((keys >> 32).astype(np.int32), text, hits)
+        sizes = sum_by(text - text_ids[:1], hits * (keys & 1), len(text_ids))
+        self.add_sizes("words", text_ids, sizes)
 
     def _name_span(self, element: str, attribute: str | None = None, kind: str = "VARCHAR") -> None:
         if (element, attribute) not in self._span_names:
