@@ -16,5 +16,6 @@ __all__ = [
     "Result",
     "UsageError",
     "__version__",
-    "open", "p_squared",
+    "open",
+    "p_squared",
 ]

@@ -44,30 +44,33 @@ def robust(hits, sizes):
     return p, min(size, p * (1 - p) / variance), df
 
 
-def robust_interval(hits, sizes, level=0.95):
+def robust_interval(hits, sizes, level=0.95, extra_df=0):
     p, n_eff, df = robust(hits, sizes)
+    df = min(df + extra_df, np.count_nonzero(sizes) - 1)
     return wilson(p, n_eff, stats.t.isf((1 - level) / 2, df))
 
 
-def newcombe(a, b, level=0.95):
+def newcombe(a, b, level=0.95, extra_df=0):
     """The interval for the difference between two (hits, sizes) samples."""
     (p1, *_), (p2, *_) = robust(*a), robust(*b)
-    (l1, u1), (l2, u2) = robust_interval(*a, level), robust_interval(*b, level)
+    (l1, u1), (l2, u2) = (robust_interval(*side, level, extra_df) for side in (a, b))
     return p1 - p2 - math.hypot(p1 - l1, u2 - p2), p1 - p2 + math.hypot(u1 - p1, p2 - l2)
 
 
 def two_sample_p(a, b):
-    """The larger of the score test's p and the α at which Newcombe's interval touches zero."""
+    """The larger of the shuffling p and the α at which Newcombe's interval touches zero."""
     gap = robust(*a)[0] - robust(*b)[0]
     if gap == 0:
         return 1.0
     hits, sizes = np.concatenate([a[0], b[0]]), np.concatenate([a[1], b[1]])
-    p, n_eff, _ = robust(hits, sizes)
-    se = math.sqrt(p * (1 - p) * sizes.sum() / n_eff * (1 / sum(a[1]) + 1 / sum(b[1])))
-    score = 2 * stats.t.sf(abs(gap) / se, max(1, sizes.sum() ** 2 / (sizes**2).sum() - 1))
+    e, t, m = hits - sizes * hits.sum() / sizes.sum(), len(hits), len(a[0])
+    sd = math.sqrt(m * (t - m) / (t - 1) * e.var())
+    skew = stats.skew(e) * (t - 2 * m) / (t - 2) * math.sqrt((t - 1) / (m * (t - m)))
+    shuffled = stats.pearson3(skew, scale=sd)
+    score = 2 * min(shuffled.cdf(e[:m].sum()), shuffled.sf(e[:m].sum()))
 
     def nearer_end(log_alpha):
-        low, high = newcombe(a, b, 1 - math.exp(log_alpha))
+        low, high = newcombe(a, b, 1 - math.exp(log_alpha), 3)
         return low if gap > 0 else -high
 
     if nearer_end(-25) > 0:

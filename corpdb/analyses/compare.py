@@ -7,7 +7,7 @@ import polars as pl
 import scipy
 
 from corpdb.analyses.keywords import Adjust
-from corpdb.arrays import Floats, Ints, cuts, offsets
+from corpdb.arrays import Floats, Ints
 from corpdb.counting.queries import count
 from corpdb.counting.selection import Selection
 from corpdb.errors import DataError, UsageError, listing
@@ -18,11 +18,11 @@ from corpdb.stats.adjust import adjusted
 from corpdb.stats.contrast import Contrast, Rates, correlation
 from corpdb.stats.homogeneity import homogeneity
 from corpdb.stats.moments import Moments, group_moments, inverse_rest
+from corpdb.stats.shuffling import hit_powers, size_powers
 from corpdb.stats.sparse import Sparse
 from corpdb.store.database import Database
 
 MAX_GROUPS = 2000
-BATCH_CELLS = 500_000
 
 
 @command
@@ -44,7 +44,7 @@ def compare(
     """Compare one rate between every pair of groups, and test whether all are alike.
 
     The difference is a minus b, and log_ratio is log2 of a over b. p_homogeneity, the same in
-    every row, tests all the groups at once. A unit that is in two groups is allowed for.
+    every row, tests all the groups at once; for two groups it is p_value. A unit that is in two groups is allowed for.
 
     Example:
         corpdb compare demo.duckdb government --by century
@@ -73,20 +73,19 @@ def compare(
         raise DataError(
             f"Comparing needs two groups with cases in {', '.join(columns)}; there is {found}."
         )
-    rates, (r, shared) = Rates.of(m), _shared_units(cells, sizes, units, m)
+    rates, r = Rates.of(m), _correlations(cells, sizes, units, m)
     first, second = np.triu_indices(len(labels), 1)
     contrast = Contrast(rates.take(first), rates.take(second), r[first, second])
-
-    def tested(rows: tuple[int, int]) -> Floats:
-        a, b = first[slice(*rows)], second[slice(*rows)]
-        both = cells.take(np.column_stack([a, b]).ravel())
-        pooled = group_moments(Sparse(both.bounds[::2], both.columns, both.hits, both.width), sizes)
-        most_df = np.maximum(pooled.texts - shared[a, b] - 1, 1)
-        return Contrast(rates.take(a), rates.take(b), r[a, b]).p_value(pooled, most_df)
-
-    batches = cuts(offsets(cells.lengths[first] + cells.lengths[second]), BATCH_CELLS)
-    p = np.concatenate(list(db.resources.map(tested, batches)))
-    overall, notes = _overall(cells, sizes, units, rates, r)
+    powers = (
+        hit_powers(cells, sizes),
+        np.array([cells.row_sums(v[used]) for v in size_powers(sizes)]),
+    )
+    p = contrast.p_value(*(sums[:, first] + sums[:, second] for sums in powers))
+    tested = p[~np.isnan(p)]
+    notes: list[str]
+    overall, notes = ({"p_value": float(tested[0])} if len(tested) else None), []
+    if len(tested) > 1:
+        overall, notes = _overall(cells, sizes, units, rates, r)
     scale, (low, high) = per or 1, rates.bounds(level)
     each = pl.DataFrame(
         {
@@ -157,28 +156,26 @@ def compare(
     )
 
 
-def _shared_units(cells: Sparse, sizes: Ints, units: Ints, m: Moments) -> tuple[Floats, Floats]:
-    """For each two groups, the correlation of their rates and the number of units in both."""
+def _correlations(cells: Sparse, sizes: Ints, units: Ints, m: Moments) -> Floats:
+    """How the rates of each two groups move together through the units that they share."""
     k, unit = len(cells), units[cells.columns]
     if np.bincount(unit).max() == 1:
-        return np.eye(k), np.zeros((k, k))
+        return np.eye(k)
     n = sizes[cells.columns].astype(np.float64)
     shifts = (cells.hits - cells.spread(m.rate) * n) * inverse_rest(n, cells.spread(m.size))
-    tables = (scipy.sparse.csr_array((v, unit, cells.bounds)) for v in (shifts, np.ones(len(n))))
-    cross, shared = ((table @ table.T).toarray() for table in tables)
+    table = scipy.sparse.csr_array((shifts, unit, cells.bounds))
+    cross = (table @ table.T).toarray()
     a, b = np.divmod(np.arange(k * k), k)
     r = correlation(cross.ravel(), m.take(a), m.take(b)).reshape(k, k)
     np.fill_diagonal(r, 1)
-    return r, shared
+    return r
 
 
 def _overall(
     cells: Sparse, sizes: Ints, units: Ints, rates: Rates, r: Floats
-) -> tuple[dict[str, float] | None, list[str]]:
+) -> tuple[dict[str, float], list[str]]:
     """The test of homogeneity over the groups with two or more units, and a sentence about it."""
     usable = np.flatnonzero(cells.lengths > 1)
-    if len(usable) < 2:
-        return None, []
     all_ = cells.take(usable)
     pooled = group_moments(Sparse(all_.bounds[[0, -1]], all_.columns, all_.hits, all_.width), sizes)
     r = r[np.ix_(usable, usable)]

@@ -78,7 +78,7 @@ def trend(
             "conf_low": line.slope - half,
             "conf_high": line.slope + half,
             "se": line.se,
-            "df": [float(line.df)],
+            "df": line.df,
             "p_value": line.p_value,
             "first": grid[:1],
             "first_estimate": estimate[:1],

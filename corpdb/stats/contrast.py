@@ -10,15 +10,20 @@ from corpdb.arrays import Bools, Floats, Ints
 from corpdb.stats import intervals
 from corpdb.stats.association import Contingency
 from corpdb.stats.moments import Moments
+from corpdb.stats.shuffling import shuffle_p
 
 TOLERANCE = 1e-7
 TINY = 1e-300
+EXTRA_DF = 3
+"""Each rate's own degrees of freedom are too few for a test when a few texts dominate: with none
+added it finds about 0.6 of what Mann-Whitney does. The value was chosen by calibration."""
 
 
 class Rates(NamedTuple):
-    """Rates with their cases, effective cases and degrees of freedom (NaN: normal)."""
+    """Rates with their texts, cases, effective cases and degrees of freedom (NaN: normal)."""
 
     p: Floats
+    texts: Floats
     size: Floats
     n_eff: Floats
     df: Floats
@@ -27,7 +32,7 @@ class Rates(NamedTuple):
     def of(cls, m: Moments, robust: bool = True) -> "Rates":
         """From moments, by the default method or the binomial."""
         _, n_eff, df = intervals.robust(m) if robust else intervals.binomial(m)
-        return cls(m.rate, m.size, n_eff, df)
+        return cls(m.rate, m.texts, m.size, n_eff, df)
 
     def take(self, index: Ints | Bools) -> "Rates":
         """Some of the rates."""
@@ -95,20 +100,24 @@ class Contrast:
 
         return np.asarray(_hypot(relative(self.a), relative(self.b), self.r) / np.log(2))
 
-    def p_value(self, pooled: Moments, most_df: float | Floats = np.inf) -> Floats:
-        """The larger of two p-values: that of a score test whose design effect comes from both
-        groups together, and the one at which the difference's interval touches zero.
+    def p_value(self, hits: Floats, sizes: Floats) -> Floats:
+        """The larger of two p-values, given the `shuffling` powers of both groups together.
+
+        One is for the same texts dealt into the groups at random. The other guards against groups
+        that differ in spread: it is the α at which the difference's interval touches zero, with
+        `EXTRA_DF` more degrees of freedom on each side, up to its texts less one.
         """
-        a, b, p = self.a, self.b, pooled.rate
+        a, b = (
+            side._replace(df=np.minimum(side.df + EXTRA_DF, side.texts - 1))
+            for side in (self.a, self.b)
+        )
         spread = [np.sqrt(side.p * (1 - side.p) / side.n_eff) for side in (a, b)]
         paired = 1 - 2 * self.r * spread[0] * spread[1] / (spread[0] ** 2 + spread[1] ** 2 + TINY)
-        variance = p * (1 - p) * pooled.size / intervals.robust(pooled).n_eff * paired
-        gap = np.abs(a.p - b.p)
-        score = gap / np.sqrt(
-            variance * (1 / np.maximum(a.size, 1) + 1 / np.maximum(b.size, 1)) + TINY
-        )
-        found = _two_sided(score, np.minimum(intervals.size_df(pooled), most_df))
-        live = np.flatnonzero((gap > 0) & ~np.isnan(found))
+        gap = a.p - b.p
+        excess = gap * a.size * b.size / np.maximum(a.size + b.size, 1) / np.sqrt(paired)
+        found = shuffle_p(excess, a.texts, hits, sizes)
+        found[(gap == 0) & ~np.isnan(found)] = 1
+        live = np.flatnonzero((gap != 0) & ~np.isnan(found))
         swap = a.p[live] < b.p[live]
         pairs = list(zip(a.take(live), b.take(live), strict=True))
         higher = Rates(*(np.where(swap, y, x) for x, y in pairs))
@@ -170,7 +179,7 @@ def pooled_log_ratio_interval(t: Contingency, level: float) -> tuple[Floats, Flo
     """The interval for the Log Ratio of a table whose cases are taken as independent."""
     zeros = np.zeros(len(t.o11))
     sides = (
-        Rates(hits / np.maximum(size, 1), size + zeros, size + zeros, zeros + np.nan)
+        Rates(hits / np.maximum(size, 1), zeros, size + zeros, size + zeros, zeros + np.nan)
         for hits, size in ((t.o11, t.r1), (t.o21, t.r2))
     )
     return Contrast(next(sides), next(sides), zeros).log_ratio_interval(level)

@@ -66,16 +66,21 @@ def size_df(m: Moments) -> Floats:
     return np.maximum(1, _ratio(m.size**2, m.size_squares) - 1)
 
 
+def bunching_df(texts: float | Floats, s2: Floats, s4: Floats) -> Floats:
+    """2(Σd²)² / (Σd⁴ - (Σd²)²/t), at least 2: low when a few texts make most of the variance."""
+    return np.maximum(2, _ratio(2 * s2**2, s4 - s2**2 / texts))
+
+
 def robust(m: Moments) -> Effective:
     """The default: the delete-one-text jackknife, never more certain than the binomial.
 
     variance = (t - 1)/t · Σd², f_ss = p(1 - p)/N over that, and n_eff = N · min(1, f_ss). The
-    degrees of freedom are the smaller of `size_df` and 2(Σd²)² / (Σd⁴ - (Σd²)²/t), which is low
-    when the hits bunch in a few texts. A variance of zero gives n_eff = N; one text gives NaN.
+    degrees of freedom are the smaller of `size_df` and `bunching_df`. A variance of zero gives
+    n_eff = N; one text gives NaN.
     """
     t, p = np.where(m.texts > 1, m.texts, np.nan), m.rate
     f_ss = _ratio(p * (1 - p), m.size * (t - 1) / t * m.s2)
-    bunched = np.maximum(2, _ratio(2 * m.s2**2, m.s4 - m.s2**2 / t))
+    bunched = bunching_df(t, m.s2, m.s4)
     return Effective(f_ss, m.size * np.fmin(1, f_ss) + 0 * t, np.fmin(size_df(m), bunched) + 0 * t)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from corpdb.arrays import Floats, Ints, run_starts
-from corpdb.stats.intervals import critical
+from corpdb.stats.intervals import bunching_df, critical
 
 
 class Fit(NamedTuple):
@@ -17,7 +17,7 @@ class Fit(NamedTuple):
     slope: Floats
     covariance: Floats
     """Of level and slope: features by 2 by 2."""
-    df: int
+    df: Floats
 
     @property
     def se(self) -> Floats:
@@ -33,7 +33,7 @@ class Fit(NamedTuple):
         """The first feature's fitted rate at each x, and its pointwise interval."""
         design = np.column_stack([np.ones(len(x)), x - self.centre])
         logit = self.level[0] + self.slope[0] * design[:, 1]
-        half = critical(level, self.df) * np.sqrt(
+        half = critical(level, self.df[0]) * np.sqrt(
             (design @ self.covariance[0] * design).sum(axis=1)
         )
         return (
@@ -53,8 +53,9 @@ def _solve(information: Floats, score: Floats) -> Floats:
 def fit(x: Floats, hits: Ints, sizes: Ints, clusters: Ints) -> Fit:
     """Fit each row of `hits`. The texts are the columns; all have cases.
 
-    The covariance is the one-step delete-one-cluster jackknife (HC3), with clusters - 2 degrees
-    of freedom. Where that gives the slope less variance than the binomial model, the model's is used.
+    The covariance is the one-step delete-one-cluster jackknife (HC3). Where that gives the slope
+    less variance than the binomial model, the model's is used. The degrees of freedom are
+    clusters - 2, or fewer if a few clusters make most of the variance, as for a rate.
     """
     order = np.argsort(clusters, kind="stable")
     x, hits, sizes, first = x[order], hits[:, order], sizes[order], run_starts(clusters[order])
@@ -86,7 +87,8 @@ def fit(x: Floats, hits: Ints, sizes: Ints, clusters: Ints) -> Fit:
     jackknife = np.einsum("ifg,jfg->fij", shifts, shifts)
     model = np.array([_solve(total, unit[:, None]) for unit in np.eye(2)]).transpose(2, 0, 1)
     covariance = np.where((jackknife[:, 1, 1] < model[:, 1, 1])[:, None, None], model, jackknife)
+    squares = np.square(shifts[1])
+    bunched = bunching_df(len(first), squares.sum(axis=1), np.square(squares).sum(axis=1))
+    df = np.fmin(len(first) - 2, bunched)
     scales = np.array([1, scale])
-    return Fit(
-        centre, beta[0], beta[1] / scale, covariance / np.outer(scales, scales), len(first) - 2
-    )
+    return Fit(centre, beta[0], beta[1] / scale, covariance / np.outer(scales, scales), df)

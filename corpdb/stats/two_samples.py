@@ -13,6 +13,7 @@ from corpdb.stats.association import Contingency
 from corpdb.stats.contrast import Contrast, Rates, correlation, pooled_log_ratio_interval
 from corpdb.stats.moments import Moments, Sample, inverse_rest
 from corpdb.stats.resampling import Resampler
+from corpdb.stats.shuffling import hit_powers, size_powers
 from corpdb.stats.sparse import Merge, Sparse
 
 Test = Literal["robust", "binomial", "mann-whitney", "welch", "bootstrap"]
@@ -36,7 +37,8 @@ class TwoSamples:
         picks = [in_target & (sizes > 0), ~in_target & (sizes > 0)]
         self.sides = [Merge.picking(pick) for pick in picks]
         self.side_sizes = [sizes[pick] for pick in picks]
-        self._samples = [Sample(own) for own in (*self.side_sizes, sizes)]
+        self._samples = [Sample(own) for own in self.side_sizes]
+        self._size_powers = size_powers(sizes).sum(axis=1)
         self._units = [units[pick] for pick in picks]
         self.shared = len(np.intersect1d(self._units[0], self._units[1]))
         """How many units are on both sides."""
@@ -56,12 +58,11 @@ class TwoSamples:
             evidence, p_value = association.TESTS["g2"]
             return p_value(evidence(table)), *pooled_log_ratio_interval(table, level)
         sides = [side(counts) for side in self.sides]
-        a, b = (sample.moments(side) for sample, side in zip(self._samples, sides, strict=False))
+        a, b = (sample.moments(side) for sample, side in zip(self._samples, sides, strict=True))
         r = correlation(self._cross(sides, a, b), a, b) if self.shared else np.zeros(len(counts))
         contrast = Contrast(Rates.of(a), Rates.of(b), r)
         if method == "robust":
-            units = sum(map(len, self._units)) - self.shared
-            p = contrast.p_value(self._samples[2].moments(counts), max(units - 1, 1))
+            p = contrast.p_value(hit_powers(counts, self.sizes), self._size_powers)
         elif method == "mann-whitney":
             p = self._mann_whitney(counts)
         else:
