@@ -118,9 +118,10 @@ class Selection:
             found = self.db.store.read(
                 f"select corpdb_row from selected as texts where (\n{condition}\n)", selected=rows
             )
-        except duckdb.Error as error:
+        except (DataError, duckdb.Error) as error:
+            reason = str(error.__cause__ or error).splitlines()[0]
             raise UsageError(
-                f"The condition {condition!r} cannot be used: {str(error).splitlines()[0]}\n"
+                f"The condition {condition!r} cannot be used: {reason}\n"
                 f"Values go in single quotes, as in genre = 'news'. "
                 f"The columns are: {listing(self.choices(), 30)}."
             ) from None

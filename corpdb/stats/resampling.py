@@ -58,6 +58,8 @@ class Resampler:
         """Each row's exact total in every resample."""
         from corpdb.stats.kernels import weighted_sums
 
+        # The compiled loop checks no index.
+        assert counts.bounds[-1] == len(counts.columns) and counts.width == self.units
         kind = np.int32 if counts.totals.max(initial=0) < 2**31 // 32 else np.int64
         bounds = counts.bounds.astype(np.int64)
         columns, hits = (

@@ -180,6 +180,14 @@ class Store:
                 connection.register(name, frame.to_arrow() if old else _Stream(frame))
             try:
                 yield connection
+            except duckdb.Error as error:
+                if self.writing:
+                    raise
+                raise DataError(f"The database cannot be read: {error}", self.path) from error
+            except RuntimeError as error:
+                if "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C.
+                    raise KeyboardInterrupt from None
+                raise
             finally:
                 for name in frames:
                     with suppress(duckdb.TransactionException, duckdb.FatalException):
