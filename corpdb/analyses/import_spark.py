@@ -18,6 +18,7 @@ from corpdb.batch import Batch
 from corpdb.errors import CorpdbError, DataError, UsageError
 from corpdb.folding import fold, is_word
 from corpdb.progress import progress
+from corpdb.resources import Resources
 from corpdb.store.writer import Writer
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def _run(options: "Options", task: tuple[str, list["File"]]) -> Iterator[object]
     from corpdb.readers.assembly import batches
     from corpdb.readers.sources import read_files
 
-    options = replace(options, notes=[], unmarked=[])
+    options = replace(options, notes=[], unmarked=[], resources=Resources.parse(threads=1))
     try:
         for batch in batches(read_files(*task, options), options):
             yield _counted(batch, options.language)

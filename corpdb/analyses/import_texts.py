@@ -105,6 +105,7 @@ def import_texts(
         id_pattern=_compiled(id_pattern),
         text_column=text_column,
         query=query,
+        resources=db.resources,
     )
     if name_pattern is not None:
         name_regex(name_pattern)

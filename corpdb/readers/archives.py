@@ -18,7 +18,7 @@ from corpdb.errors import DataError
 MAX_EXPANSION = 200
 FREE_EXPANSION = 50_000_000
 """Bytes that may come out of an archive whatever its size."""
-PIECE = 4_000_000
+PIECE = 100_000
 
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,

@@ -10,7 +10,7 @@ from corpdb.arrays import offsets
 from corpdb.batch import Batch
 from corpdb.errors import DataError, listing
 from corpdb.readers.base import BREAK, MAX_NAMES, MAX_TOKEN_LENGTH, Options, Part
-from corpdb.readers.sentences import missing_sentences
+from corpdb.readers.sentences import having, missing_sentences
 
 
 def _moved(spans: pl.DataFrame, by: int) -> pl.DataFrame:
@@ -87,7 +87,7 @@ def place(texts: pl.DataFrame, row: int) -> tuple[str, int | None]:
 def _refuse_long_tokens(batch: Batch) -> None:
     long = pl.col(pl.String).str.len_chars() > MAX_TOKEN_LENGTH
     found = batch.types.select(pl.any_horizontal(long).fill_null(False)).to_series()
-    if found.any() and len(uses := np.flatnonzero(found.to_numpy()[batch.tokens])):
+    if found.any() and len(uses := having(found.to_numpy(), batch.tokens)):
         row = int(np.searchsorted(offsets(batch.lengths), uses[0], "right")) - 1
         word = batch.types["word"][int(batch.tokens[uses[0]])]
         raise DataError(
@@ -101,9 +101,12 @@ def _refuse_unsegmented(batch: Batch) -> None:
     """Refuse texts that are mostly long runs of a script which is written without spaces."""
     if "@unspaced" not in batch.types.columns:
         return
-    weights = batch.types["@unspaced"].fill_null(0).to_numpy().take(batch.tokens)
-    bounds = offsets(batch.lengths)
-    length, runs = (np.diff(offsets(values)[bounds]) for values in (weights, weights.clip(0, 1)))
+    weights = batch.types["@unspaced"].fill_null(0).to_numpy()
+    if not (weights > 4).any():
+        return
+    places = having(weights > 0, batch.tokens)
+    edges = np.searchsorted(places, offsets(batch.lengths))
+    length, runs = np.diff(offsets(weights[batch.tokens[places]])[edges]), np.diff(edges)
     rows = np.flatnonzero((length > 4 * runs) & (length >= 8) & (4 * runs >= batch.lengths))
     if len(rows):
         raise DataError(

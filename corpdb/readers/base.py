@@ -10,6 +10,7 @@ import polars as pl
 from corpdb.arrays import Ints
 from corpdb.batch import Batch
 from corpdb.errors import DataError, UsageError
+from corpdb.resources import Resources
 
 MAX_TOKEN_LENGTH = 10_000
 MAX_DEPTH = 250
@@ -50,6 +51,7 @@ class Options:
     query: str | None = None
     block: int = 8_000_000
     """Characters to parse at once."""
+    resources: Resources = field(default_factory=lambda: Resources.parse(threads=1))
     bytes_read: int = 0
     notes: list[str] = field(default_factory=list)
     unmarked: list[str] = field(default_factory=list)

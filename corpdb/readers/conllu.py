@@ -8,10 +8,20 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints, offsets
+from corpdb.arrays import Ints
 from corpdb.errors import DataError
-from corpdb.readers.base import Options, Part, distinct_rows, flat, spans_between, spans_of, where
-from corpdb.readers.files import File, Passage, Row, blocks, describe, origin, plain_name, text_rows
+from corpdb.readers.base import Options, Part, distinct_rows, spans_between, spans_of, where
+from corpdb.readers.files import (
+    File,
+    Passage,
+    Row,
+    blocks,
+    describe,
+    lines_of,
+    origin,
+    plain_name,
+    text_rows,
+)
 
 FIELDS = ("id", "word", "lemma", "upos", "pos", "feats", "head", "deprel", "deps", "misc")
 _UNSTORED = ("id", "head", "deps", "misc", "_")
@@ -55,7 +65,8 @@ def _fields(source: _Lines, rows: Ints, names: list[str]) -> tuple[pl.DataFrame,
     parts = source.lines.gather(rows).str.splitn("\t", len(names)).struct.unnest()
     fields = parts.rename(dict(zip(parts.columns, names, strict=True)))
     last = fields[names[-1]]
-    for row in where(last.is_null() | last.str.contains(r"\t.*\S"))[:1]:
+    overlong = last.str.strip_chars_end().str.contains("\t", literal=True)
+    for row in where(last.is_null() | overlong)[:1]:
         found = source.lines[int(rows[row])].count("\t") + 1
         source.refuse(
             rows[row], f"A CoNLL-U line has {len(names)} fields between tabs, not {found}."
@@ -207,8 +218,8 @@ class _Columns:
         if passage.continues:
             return self.names
         names = self.given or FIELDS
-        if not self.given and passage.text.startswith("# global.columns"):
-            header = passage.text.partition("\n")[0].partition("=")[2].lower()
+        if not self.given and passage.pieces[0].startswith("# global.columns"):
+            header = passage.pieces[0].partition("\n")[0].partition("=")[2].lower()
             names = [_PLUS.get(name, plain_name(name) or "_") for name in header.split()]
         self.names = [f"@{i}" if name == "_" else name for i, name in enumerate(names)]
         if not {"id", "word"} <= set(names) or len(set(self.names)) < len(names):
@@ -216,41 +227,68 @@ class _Columns:
         return self.names
 
 
-def _part(block: list[Passage], names: list[str], documents: _Documents) -> Part:
-    lines, counts = flat(pl.Series([passage.text for passage in block]).str.split("\n"))
-    source = _Lines(block, lines, offsets(counts))
-    comment, blank = lines.str.starts_with("#"), lines.str.strip_chars_start() == ""
-    fields, rows = _fields(source, where(~comment & ~blank), names)
-    breaks = np.sort(np.concatenate([where(blank), source.first[1:] - 0.5]))
-    bounds = _sentence_bounds(source, fields["id"].to_numpy(), rows, breaks)
-    heads, starts = _heads(source, fields, rows, bounds), rows[bounds[:-1]]
-    comments = _comments(source, where(comment), starts)
-    texts, firsts, continues = documents.read(source, comments, starts)
-    edges = np.append(bounds[firsts], bounds[-1])
-
-    comments, key = comments.filter("attached"), pl.col("key")
-    spans = [spans_of("s", bounds[:-1], bounds[1:])]
-    paragraphs = bounds[comments.filter(key.str.contains(r"^newpar(\s|$)"))["sentence"].to_numpy()]
-    if len(paragraphs):
-        found = spans_between("p", paragraphs, edges)
-        spans.append(found.filter(np.isin(found["start"].to_numpy(), paragraphs)))
-    values = comments.filter(
-        ~key.str.contains(_COPIES), key.str.contains(r"^[\w.-]{1,60}$"), pl.col("value") != ""
-    ).unique(["sentence", "key"], keep="last", maintain_order=True)
+def _sentence_values(comments: pl.DataFrame, bounds: Ints) -> pl.DataFrame:
+    """The attributes of sentences."""
+    key, keys = pl.col("key"), comments["key"].unique()
+    keys = keys.filter(keys.str.contains(r"^[\w.-]{1,60}$") & ~keys.str.contains(_COPIES))
+    values = comments.filter("attached", key.is_in(keys.implode()), pl.col("value") != "")
+    values = values.with_columns(key.str.replace_many({".": "_", "-": "_"}))
+    values = values.unique(["sentence", "key"], keep="last", maintain_order=True)
     sentence = values["sentence"].to_numpy()
-    values = values.select(
+    return values.select(
         element=pl.repeat("s", len(values), eager=True),
         start=bounds[sentence],
         stop=bounds[sentence + 1],
-        attribute=key.str.replace_all(r"[.-]", "_"),
+        attribute="key",
         value="value",
     )
-    return Part(texts, np.diff(edges), *_types(fields), heads, pl.concat(spans), values, continues)
+
+
+class _Sentences:
+    """All that can be read from a block without the blocks before it."""
+
+    def __init__(self, given: tuple[list[str], list[Passage]]) -> None:
+        names, block = given
+        self.source = source = _Lines(block, *lines_of(block))
+        lines = source.lines
+        comment, blank = lines.str.starts_with("#"), lines.str.strip_chars_start() == ""
+        fields, rows = _fields(source, where(~comment & ~blank), names)
+        breaks = np.sort(np.concatenate([where(blank), source.first[1:] - 0.5]))
+        self.bounds = _sentence_bounds(source, fields["id"].to_numpy(), rows, breaks)
+        self.heads = _heads(source, fields, rows, self.bounds)
+        self.starts = rows[self.bounds[:-1]]
+        self.types, self.tokens = _types(fields)
+        self.comments = _comments(source, where(comment), self.starts)
+        self.values = _sentence_values(self.comments, self.bounds)
+
+    def part(self, documents: _Documents) -> Part:
+        bounds = self.bounds
+        texts, firsts, continues = documents.read(self.source, self.comments, self.starts)
+        edges = np.append(bounds[firsts], bounds[-1])
+        marks = self.comments.filter("attached", pl.col("key").str.contains(r"^newpar(\s|$)"))
+        starts = bounds[marks["sentence"].to_numpy()]
+        paragraphs = spans_between("p", starts, edges)
+        paragraphs = paragraphs.filter(np.isin(paragraphs["start"].to_numpy(), starts))
+        spans = pl.concat([spans_of("s", bounds[:-1], bounds[1:]), paragraphs])
+        return Part(
+            texts,
+            np.diff(edges),
+            self.types,
+            self.tokens,
+            self.heads,
+            spans,
+            self.values,
+            continues,
+        )
 
 
 def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     """Read CoNLL-U files."""
     documents, columns = _Documents(options), _Columns(options.columns)
-    for block in blocks(files, options, _cut):
-        for names, alike in groupby(block, columns.of):
-            yield _part(list(alike), names, documents)
+    alike = (
+        (names, list(passages))
+        for block in blocks(files, options, _cut)
+        for names, passages in groupby(block, columns.of)
+    )
+    for sentences in options.resources.map(_Sentences, alike):
+        yield sentences.part(documents)

@@ -148,6 +148,8 @@ def discover(
                 raise DataError("There is no such file or folder.", path)
             if path.is_dir():
                 files = list(_walk(str(path), "", _nfc(path.resolve().name), set(), skipped))
+            elif not path.is_file():
+                raise DataError("This is a pipe or a device. Save it as a file first.", path)
             elif path.name.lower().endswith(ARCHIVES):
                 files = _unpacked(path, stack, skipped)
             else:

@@ -10,12 +10,16 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError
-from corpdb.readers.archives import DECOMPRESSORS, PIECE, Opener, pieces, readable
-from corpdb.readers.base import MAX_NAMES, ORIGIN, Options
+from corpdb.readers.archives import PIECE, Opener, pieces, readable
+from corpdb.readers.base import MAX_NAMES, ORIGIN, Options, flat
 from corpdb.readers.decoding import decode, decode_blocks
+
+MAX_PASSAGE = 40_000_000
 
 SUFFIXES = re.compile(r"(?si)(.+?)(\.[a-z][a-z0-9]{0,7})??(\.gz|\.bz2|\.xz)?")
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']((?!utf|ucs)[\w.-]+)""", re.IGNORECASE)
@@ -68,10 +72,7 @@ class File:
 
     def strings(self, options: Options) -> Iterator[str]:
         """The file's text, cut at line ends if it is long."""
-        size = min(PIECE, options.block // 2)
-        data = self.pieces(
-            size if self.compression in DECOMPRESSORS else min(size, self.size + 4096)
-        )
+        data = self.pieces(min(PIECE, options.block // 2))
         first, second = next(data, b""), next(data, None)
         encoding = self.encoding(options, first)
         if second is None:
@@ -87,27 +88,46 @@ class Passage(NamedTuple):
     """Some or all of a file's text."""
 
     file: File
-    text: str
+    pieces: list[str]
+    """Whole lines. They are kept apart since one wide character slows all of a Python string."""
     line: int
     """The number of its first line."""
     continues: bool
     complete: bool
 
+    @property
+    def text(self) -> str:
+        """The pieces as one string."""
+        return "".join(self.pieces)
+
 
 def passages(file: File, options: Options, cut: Callable[[str], int]) -> Iterator[Passage]:
     """A file in one passage or, if it is long, in several.
 
-    `cut` gives the last place in a string at which a passage may end, or 0.
+    `cut` gives the last place in some lines at which a passage may end, or 0.
     """
-    held, line, continues = "", 1, False
+    held: list[str] = []
+    size, line, continues = 0, 1, False
     for text in file.strings(options):
-        if len(held) >= options.block // 3 and (at := cut(held)):
-            yield Passage(file, held[:at], line, continues, False)
-            held, line, continues = held[at:], line + held.count("\n", 0, at), True
-        elif len(held) > 4 * max(options.block, PIECE):
-            raise DataError("A line or sentence here goes on for megabytes.", file.source, line)
-        held += text
-    yield Passage(file, held, line, continues, True)
+        if size >= options.block and (at := cut(held[-1])):
+            done, held = [*held[:-1], held[-1][:at]], [held[-1][at:]]
+            yield Passage(file, done, line, continues, False)
+            size, line, continues = 0, line + sum(piece.count("\n") for piece in done), True
+        elif size > MAX_PASSAGE:
+            raise DataError("A sentence here goes on for many megabytes.", file.source, line)
+        held.append(text)
+        size += len(text)
+    yield Passage(file, held or [""], line, continues, True)
+
+
+def lines_of(block: list[Passage]) -> tuple[pl.Series, Ints]:
+    """The lines of some passages, with where each passage starts among them and the last ends."""
+    pieces = pl.Series([piece for passage in block for piece in passage.pieces], dtype=pl.String)
+    lines, counts = flat(pieces.str.strip_suffix("\n").str.split("\n"))
+    real = (pieces != "").to_numpy()
+    if not real.all():
+        lines = lines.filter(np.repeat(real, counts))
+    return lines, offsets(counts * real)[offsets(np.array([len(p.pieces) for p in block]))]
 
 
 def blocks(
@@ -122,7 +142,7 @@ def blocks(
                 yield block
                 block, size = [], 0
             block.append(passage)
-            size += len(passage.text) + 50
+            size += sum(map(len, passage.pieces)) + 50
     if block:
         yield block
 

@@ -17,14 +17,14 @@ from corpdb.readers.tokeniser import tokenise
 
 ID_ATTRIBUTES = ("id", "xml_id", "file", "filename", "name")
 _TEXT_ELEMENT = re.compile(
-    r"<(TEI|TEI\.2|bncDoc|text|doc|DOC|document|article)(?:\s[^<>]*)?>(?!\t)"
+    r"<(teiCorpus|TEI|TEI\.2|bncDoc|text|doc|DOC|document|article)(?:\s[^<>]*)?>(?!\t)"
 )
 
 
 def usual_text_element(start: str) -> str | None:
     """The first element in a file that usually holds one text."""
     found = _TEXT_ELEMENT.search(start)
-    return found and found[1]
+    return found and found[1].replace("teiCorpus", "TEI")
 
 
 class Element(NamedTuple):

@@ -7,7 +7,7 @@ import polars as pl
 
 from corpdb.arrays import offsets
 from corpdb.readers.base import Options, Part, spans_between
-from corpdb.readers.files import File, blocks, origin, text_rows
+from corpdb.readers.files import File, Passage, blocks, origin, text_rows
 from corpdb.readers.tokeniser import tokenise
 
 _BLANK_LINE = re.compile(r"(?s).*\n\s*\n")
@@ -25,10 +25,13 @@ def from_strings(texts: pl.DataFrame, strings: pl.Series, options: Options) -> P
     return Part(texts, lengths, types, tokens, spans=paragraphs, complete=True)
 
 
+def _part(options: Options, block: list[Passage]) -> Part:
+    texts = text_rows([origin(passage.file) for passage in block])
+    part = from_strings(texts, pl.Series([passage.text for passage in block]), options)
+    part.continues, part.complete = block[0].continues, block[-1].complete
+    return part
+
+
 def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     """Read plain text files."""
-    for block in blocks(files, options, _cut):
-        texts = text_rows([origin(passage.file) for passage in block])
-        part = from_strings(texts, pl.Series([passage.text for passage in block]), options)
-        part.continues, part.complete = block[0].continues, block[-1].complete
-        yield part
+    return (_part(options, block) for block in blocks(files, options, _cut))

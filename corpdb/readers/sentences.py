@@ -39,7 +39,7 @@ def _kinds(types: pl.DataFrame, language: str | None) -> dict[str, Bools]:
     return {column.name: column.to_numpy() for column in kinds}
 
 
-def _having(kind: Bools, tokens: Ints) -> Ints:
+def having(kind: Bools, tokens: Ints) -> Ints:
     """The positions of tokens of one kind."""
     starts = range(0, len(tokens) if kind.any() else 0, _WINDOW)
     found = [np.flatnonzero(kind.take(tokens[at : at + _WINDOW])) + at for at in starts]
@@ -54,11 +54,11 @@ def sentence_ends(batch: Batch, edges: Ints, language: str | None) -> Ints:
     that uses capitals at all).
     """
     kind, tokens = _kinds(batch.types, language), batch.tokens
-    marks = _having(kind["ends"], tokens)
+    marks = having(kind["ends"], tokens)
     marks = marks[~(kind["stop"][tokens[marks]] & kind["short"][tokens[marks - 1]] & (marks > 0))]
     limits = edges[np.searchsorted(edges, marks, "right")]
     # With no spacing to go by, every second straight quote of a paragraph closes.
-    quotes = _having(kind["straight"], tokens)
+    quotes = having(kind["straight"], tokens)
     earlier = np.searchsorted(quotes, edges[np.searchsorted(edges, quotes, "right") - 1])
     closing = quotes[(np.arange(len(quotes)) - earlier) % 2 == 1]
     ends, moving = marks + 1, np.arange(len(marks))
@@ -71,7 +71,7 @@ def sentence_ends(batch: Batch, edges: Ints, language: str | None) -> Ints:
     goes_on = kind["lower"][after]
     if goes_on.any():
         bounds = offsets(batch.lengths)
-        cased = np.diff(np.searchsorted(_having(kind["upper"], tokens), bounds)) > 0
+        cased = np.diff(np.searchsorted(having(kind["upper"], tokens), bounds)) > 0
         goes_on &= cased[np.searchsorted(bounds, ends, "right") - 1]
     return ends[~(goes_on | kind["ends"][after] | kind["comma"][after])]
 

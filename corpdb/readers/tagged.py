@@ -7,8 +7,8 @@ import polars as pl
 
 from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError
-from corpdb.readers.base import Options, Part, flat, spans_between
-from corpdb.readers.files import File, Passage, blocks, origin, text_rows
+from corpdb.readers.base import Options, Part, spans_between
+from corpdb.readers.files import File, Passage, blocks, lines_of, origin, text_rows
 from corpdb.readers.sentences import sentence_ends
 from corpdb.readers.tokeniser import chunked, expand
 
@@ -46,19 +46,18 @@ def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     names = list(options.columns or ("word", "pos"))
     separator = options.separator
     for block in blocks(files, options, lambda text: text.rfind("\n") + 1):
-        found = (usual_separator(passage.text, 0.5) for passage in block)
+        found = (usual_separator(passage.pieces[0], 0.5) for passage in block)
         separator = separator or next(filter(None, found), None)
         yield _part(block, separator or "/", names, options)
 
 
 def _part(block: list[Passage], separator: str, names: list[str], options: Options) -> Part:
-    strings = pl.Series([passage.text for passage in block]).str.replace_all(r"[\s--[ \n]]", " ")
-    lines, line_counts = flat(strings.str.split("\n"))
-    chunks, codes, chunk_bounds = chunked(lines)
+    lines, first_lines = lines_of(block)
+    chunks, codes, chunk_bounds = chunked(lines.str.replace_all(r"[\s--[ ]]", " "))
     filled = chunks != ""
     types = _types(chunks.filter(filled), separator, names)
     tokens, starts = expand(filled.to_numpy().astype(np.int32), codes)
-    edges, first_lines = starts[chunk_bounds].astype(np.int64), offsets(line_counts)
+    edges = starts[chunk_bounds].astype(np.int64)
     if types["word"].has_nulls():
         at = int(types["word"].is_null().to_numpy()[tokens].argmax())
         line = int(np.searchsorted(edges, at, "right")) - 1

@@ -79,6 +79,8 @@ def _split(chunks: pl.Series, language: str | None, wildcards: bool) -> tuple[pl
 def _without_clauses(words: pl.Series) -> tuple[pl.Series, Ints]:
     """Cut clause-long runs of a script that has no spaces into characters."""
     word = pl.col("word")
+    if not words.str.contains(_CLAUSE).any():
+        return words, np.ones(len(words), np.int64)
     pieces = pl.when(word.str.contains(_CLAUSE)).then(word.str.extract_all(r"\P{M}\p{M}*"))
     return flat(words.to_frame("word").select(pieces.otherwise(pl.concat_list(word))).to_series())
 
@@ -89,7 +91,7 @@ def split_words(text: str, language: str | None, *, wildcards: bool = False) -> 
     if all(chunk.isascii() and chunk.isalnum() for chunk in chunks):
         return chunks
     words, _ = _split(pl.Series(chunks), language, wildcards)
-    short = text.isascii() or max(map(len, chunks)) < 9 or not words.str.contains(_CLAUSE).any()
+    short = text.isascii() or max(map(len, chunks)) < 9
     return (words if short else _without_clauses(words)[0]).to_list()
 
 
@@ -107,6 +109,7 @@ def expand(sizes: Ints, codes: Ints) -> tuple[Ints, Ints]:
 
     Returns the tokens, and for each chunk (and the end) the position at which it starts.
     """
+    codes = codes.astype(np.intp)
     counts = sizes.astype(np.int32).take(codes)
     starts = np.zeros(len(codes) + 1, np.int32)
     np.cumsum(counts, out=starts[1:])
@@ -141,8 +144,9 @@ def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]
     if words.str.contains(f"[{_CJK}{_SOUTHEAST}]").any():
         types = types.with_columns(pl.Series("@unspaced", _unspaced(words, chunks, sizes)))
         words, pieces = _without_clauses(words)
-        types = types[np.repeat(np.arange(len(types)), pieces)].with_columns(words)
-        sizes = np.diff(offsets(pieces)[offsets(sizes)])
+        if len(words) > len(types):
+            types = types[np.repeat(np.arange(len(types)), pieces)].with_columns(words)
+            sizes = np.diff(offsets(pieces)[offsets(sizes)])
     return types, sizes
 
 

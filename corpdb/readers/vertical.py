@@ -11,8 +11,8 @@ import polars as pl
 
 from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError, listing
-from corpdb.readers.base import MAX_NAMES, Options, Part, attribute_names, encoded, flat, where
-from corpdb.readers.files import File, Passage, blocks, origin, plain_name
+from corpdb.readers.base import MAX_NAMES, Options, Part, attribute_names, encoded, where
+from corpdb.readers.files import File, Passage, blocks, lines_of, origin, plain_name
 from corpdb.readers.markup import Element, Names, Outline, inherit, usual_text_element
 
 # A token such as <crule2> is told from a tag by the tab and the fields that follow it.
@@ -193,17 +193,16 @@ class _Reader:
             self.outline.open.clear()
 
     def part(self, block: list[Passage]) -> Part:
-        lines, counts = flat(pl.Series([passage.text for passage in block]).str.split("\n"))
+        lines, first = lines_of(block)
         distinct, codes = encoded(lines)
         is_tag = distinct.str.contains(_TAG)
         is_token = ~is_tag & (distinct.str.strip_chars() != "")
         tag_lines = np.flatnonzero((is_tag & (distinct != "<g/>")).to_numpy()[codes])
         token_lines = np.flatnonzero(is_token.to_numpy()[codes])
         tokens = (offsets(is_token.to_numpy())[:-1].astype(np.int32))[codes[token_lines]]
-        first = offsets(counts)
         shifts = np.array([passage.line for passage in block]) - first[:-1]
-        numbers = np.arange(len(lines)) + np.repeat(shifts, counts)
-        types, misfits = self._types(distinct.filter(is_token), block[0].text)
+        numbers = np.arange(len(lines)) + np.repeat(shifts, np.diff(first))
+        types, misfits = self._types(distinct.filter(is_token), block[0].pieces[0])
         if len(misfits):
             line = int(token_lines[np.isin(tokens, misfits).argmax()])
             raise DataError(

@@ -135,7 +135,8 @@ class Writer:
         type_keys = feature_ids.astype(np.int64) << 32 | words
         found = [(bounds[:0], bounds[:0])]
         for part in slices:
-            tokens, lengths = batch.tokens[part], np.diff(bounds.clip(part.start, part.stop))
+            tokens = batch.tokens[part].astype(np.intp)
+            lengths = np.diff(bounds.clip(part.start, part.stop))
             text = np.repeat(text_ids, lengths)
             rows = {
                 "text_id": text,
