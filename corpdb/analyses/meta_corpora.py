@@ -243,5 +243,7 @@ def corpus_studies(
         studies.subgroups = [
             "/".join(MISSING if value is None else str(value) for value in row) for row in leading
         ]
+    if not sides:
+        notes.append("Each rate enters with its effective size, n_eff.")
     studies.notes = notes
     return studies, sides

@@ -88,8 +88,10 @@ def meta_pool(
     else:
         from corpdb.readers.tables import read_table
 
-        table = read_table(sources[0], encoding=encoding)
+        if query is not None:
+            _refuse_missing(sources[0])
         _refuse_options(for_corpora, "corpus databases")
+        table = read_table(sources[0], encoding=encoding)
         within = names([*names(subgroup), *names(by)])
         studies = table_studies(table, (hits, size), (estimate, se), study, within)
     if sides:
@@ -101,17 +103,24 @@ def meta_pool(
     return result
 
 
+def _refuse_missing(source: object) -> None:
+    from corpdb.readers.tables import is_url
+
+    named = isinstance(source, str | os.PathLike) and not is_url(source)
+    if named and not Path(str(source)).expanduser().exists():
+        raise DataError("There is no such database.", source)
+
+
 def _are_corpora(sources: list[Any]) -> bool:
     if not sources:
         raise UsageError("Give a table of studies, or one or more corpus databases.")
     others = [each for each in sources if not is_corpus(each)]
     if others and len(sources) > 1:
-        named = isinstance(others[0], str | os.PathLike)
-        if named and not Path(others[0]).expanduser().exists():
-            raise DataError("There is no such file.", others[0])
+        _refuse_missing(others[0])
+        place = 1 + next(at for at, each in enumerate(sources) if each is others[0])
         raise UsageError(
-            f"{others[0] if named else 'A data frame'} is not a corpus database. Give one table "
-            "that has all the studies, or only databases."
+            f"Source {place} of {len(sources)} is not a corpus database. Give one table that has "
+            "all the studies, or only databases."
         )
     return not others
 

@@ -15,7 +15,10 @@ from corpdb.stats import pooling
 if TYPE_CHECKING:
     from corpdb.readers.tables import Table
 
-LABELS = ("study", "subcorpus", "source", "author", "authors", "authorname", "name", "corpus", "id")
+LABELS = (
+    *("study", "subcorpus", "text", "source"),
+    *("author", "authors", "authorname", "name", "corpus", "id"),
+)
 COUNT_COLUMNS = (("hits", "size"), ("xi", "ni"), ("events", "total"))
 ESTIMATE_COLUMNS = (("estimate", "se"), ("yi", "sei"), ("log_ratio", "log_ratio_se"))
 
@@ -80,6 +83,14 @@ def corpus_rows(table: "Table", notes: list[str]) -> tuple["Table", Floats, Floa
     if not len(table):
         raise DataError("The table has no rows.", table.name)
     lowest = _lowest(table)
+    if table.find("depth") and table.find("texts"):
+        texts, roots = numbers(table, "texts"), numbers(table, "depth") == 0
+        if roots.any() and texts[lowest].sum() > texts[roots].sum():
+            raise DataError(
+                "Its groups add up to more texts than the whole has, so some texts or units are in "
+                "several of them. Such groups are not separate studies.",
+                table.name,
+            )
     if not lowest.all():
         notes.append(
             f"Only the lowest level counts: {(~lowest).sum():,} of {len(table):,} rows are above "
@@ -189,10 +200,10 @@ def table_studies(
     elif counted:
         if is_rate_table(table) and counted == (table.find("hits"), table.find("size")):
             table, hits, sizes = corpus_rows(table, notes)
-            _refuse_several_queries(table)
         else:
             hits, sizes = _counts(table, *counted)
             _refuse_first(table, sizes == 0, "The size is 0. A study needs at least one case.")
+        _refuse_several_queries(table)
         studies = Studies.of_counts(_labels(table, label, notes), hits, sizes)
     else:
         raise UsageError(
@@ -209,21 +220,22 @@ def table_studies(
 
 
 def _refuse_several_queries(table: "Table") -> None:
-    if not (table.find("query") and table.find("subcorpus")):
+    """A table from `rate` or `counts` has a row for each query in the same texts."""
+    texts = table.find("subcorpus", "text")
+    if not (texts and table.find("query") and table.find("size")):
         return
-    rows = pl.DataFrame(
-        [table.strings(name).alias(name) for name in ("query", "subcorpus", "size")]
-    )
-    queries = rows["query"].unique(maintain_order=True)
-    if len(rows.unique(["query", "subcorpus"])) > rows["subcorpus"].n_unique():
+    columns = {"query": "query", "texts": texts, "size": "size"}
+    rows = pl.DataFrame({name: table.strings(column) for name, column in columns.items()})
+    if len(rows.unique(["query", "texts"])) > rows["texts"].n_unique():
+        queries = listing(map(repr, rows["query"].unique(maintain_order=True)))
         raise DataError(
-            f"The rates of {listing(map(repr, queries))} come from the same texts, so they are "
-            "not separate studies. Pool one query at a time.",
+            f"The rates of {queries} come from the same texts, so they are not separate studies. "
+            "Pool one query at a time.",
             table.name,
         )
     for row in (~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series()).arg_true():
         raise table.error(
-            f"{rows['subcorpus'][row]!r} is here twice with the same size, so these are the same "
+            f"{rows['texts'][row]!r} is here twice with the same size, so these are the same "
             "texts. Keep one of the rows.",
             row,
         )

@@ -78,6 +78,12 @@ class Reasoner:
             found[min(self.classes.members[place])].append(place)
         return found
 
+    @cached_property
+    def _links(self) -> dict[int | None, list[Quantity]]:
+        """The quantities of each population whose cases are a population in their turn."""
+        about = self.index.about
+        return {place: [q for q in about[place] if q.event in about] for place in about}
+
     def _entailed_populations(self, given: Conjunction) -> list[int]:
         """The populations that hold all of `given`, the narrowest first."""
         closure, members = self._closure(given), self.classes.members
@@ -213,10 +219,10 @@ class Reasoner:
     def _chains(self, head: Conjunction, body: Conjunction, allowed: Allowed) -> Iterator[Evidence]:
         """P(head | body) = P(middle | body) · P(head | middle), where head -> middle -> body."""
         place, cases = self.classes.find(body), body | head
-        stated = self.index.about.get(place, [])
-        self._spend(len(stated))
         # Without assumptions, the second link must be stated of the middle or of its parts.
-        places = [q.event for q in stated if allowed or q.event in self.index.about]
+        stated = (self.index.about if allowed else self._links).get(place, [])
+        self._spend(len(stated))
+        places = [quantity.event for quantity in stated]
         if allowed or place in self.index.partitions:
             places += self._entailed_populations(cases)
         for middle in map(self.classes.members.__getitem__, dict.fromkeys(places)):

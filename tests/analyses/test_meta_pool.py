@@ -152,6 +152,10 @@ def test_parents_never_count_beside_their_children(passives, counts, tmp_path):
 def test_results_on_the_same_texts_are_refused(passives):
     with pytest.raises(DataError, match="one query at a time"):
         meta_pool(passives.rate(["pass", "act"], by="corpus"))
+    with pytest.raises(DataError, match="one query at a time"):
+        meta_pool(passives.counts(["pass", "act"]))
+    with pytest.raises(DataError, match="in several of them"):
+        meta_pool(passives.rate("pass", by="corpus", unit="section"))
     with pytest.raises(DataError, match="Several of these contrasts"):
         meta_pool(passives.compare("pass", by="corpus"))
     with pytest.raises(DataError, match="The same section is in several groups"):

@@ -1,4 +1,4 @@
-"""Pooling beside metafor, and a large knowledge base beside a tenth of it. Times are CPU time."""
+"""Pooling beside metafor, a large knowledge base beside a tenth of it (CPU time), and coverage."""
 
 import json
 import random
@@ -7,10 +7,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from scipy.special import expit, logit
 
 from corpdb.analyses.meta import meta_ask, meta_check
 from corpdb.analyses.meta_pool import meta_pool
+from corpdb.stats.penaloza import accumulate
 from corpdb.stats.pooling import pool_counts
 
 TABLES = sorted((Path(__file__).parents[3] / "shared/data/metadat").glob("*.csv"))
@@ -95,9 +98,28 @@ def reasoning(folder):
             }
 
 
+def coverage(folder):
+    """The percentage of 95% intervals that hold 0.25, from studies of 50 to 500 cases."""
+    rng = np.random.default_rng(1)
+    for tau in (0.4, 0):
+        for count in (2, 3, 5, 10, 15):
+            sizes = rng.integers(50, 500, (4000, count))
+            hits = rng.binomial(sizes, expit(logit(0.25) + tau * rng.standard_normal(sizes.shape)))
+            robust = [
+                fit.conf_low <= 0.25 <= fit.conf_high for fit in map(pool_counts, hits, sizes)
+            ]
+            paper = [abs(p - 0.25) <= margin for p, margin in map(accumulate, hits, sizes)]
+            yield {
+                "tau": float(tau),
+                "studies": count,
+                "robust": 100 * np.mean(robust),
+                "penaloza": 100 * np.mean(paper),
+            }
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, pl.Config(tbl_rows=-1, float_precision=2):
-        for benchmark in (pooling, reasoning):
+        for benchmark in (pooling, reasoning, coverage):
             print(pl.DataFrame(list(benchmark(Path(folder)))))
 
 
