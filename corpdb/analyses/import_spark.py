@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,7 +100,6 @@ def _tasks(source: "Source", slots: int) -> list[tuple[str, list["File"]]]:
 def _context(master: str) -> Iterator[Any]:
     """A Spark context. One that the caller already has is used and left running."""
     try:
-        from py4j.protocol import Py4JError
         from pyspark import SparkConf, SparkContext
         from pyspark.errors import PySparkException
     except ImportError:
@@ -118,7 +118,7 @@ def _context(master: str) -> Iterator[Any]:
             master, "corpdb", conf=SparkConf().setAll(settings.items())
         )
         yield context
-    except (PySparkException, Py4JError) as error:
+    except (PySparkException, import_module("py4j.protocol").Py4JError) as error:
         reason = " ".join(line for line in str(error).splitlines()[:12] if line[:3] != "\tat")
         raise DataError(
             f"Spark failed: {reason[:600]} It needs Java, a valid master, and corpdb on every executor."

@@ -1,10 +1,11 @@
 """`import`: texts from files, tables and Python's own data."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import polars as pl
@@ -152,16 +153,12 @@ def _metadata_table(meta: object, options: "Options") -> "Table":
         )
 
 
-def _ahead(items: Iterator[Batch], threads: int) -> Generator[Batch, None, None]:
+def _ahead(items: Iterator[Batch], pool: ThreadPoolExecutor) -> Iterator[Batch]:
     """Make the next batch while the caller works on this one."""
-    if threads == 1:
-        yield from items
-        return
-    with ThreadPoolExecutor(1) as pool:
+    coming = pool.submit(next, items, None)
+    while (item := coming.result()) is not None:
         coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+        yield item
 
 
 def _store(writer: Writer, source: "Source", options: "Options") -> list[pl.DataFrame]:
@@ -169,15 +166,24 @@ def _store(writer: Writer, source: "Source", options: "Options") -> list[pl.Data
     from corpdb.readers.assembly import batches
     from corpdb.readers.catalogue import refuse_repeats
 
-    frames, done = [], 0
-    coming = _ahead(batches(source.parts(options), options), writer.db.resources.threads)
-    with progress("Importing", source.size) as advance, closing(coming):
-        for batch in coming:
-            refuse_repeats(batch.texts)
-            writer.add_batch(batch)
-            frames.append(batch.texts)
-            advance(options.bytes_read - done)
-            done = options.bytes_read
+    frames, stopped = [], Event()
+
+    def advance(amount: float) -> None:
+        if stopped.is_set():
+            raise CancelledError
+        move(amount)
+
+    options.advance = advance
+    coming = batches(source.parts(options), options)
+    with progress("Importing", source.size) as move, ThreadPoolExecutor(1) as pool:
+        try:
+            for batch in coming if options.resources.threads == 1 else _ahead(coming, pool):
+                refuse_repeats(batch.texts)
+                writer.add_batch(batch)
+                frames.append(batch.texts)
+        finally:
+            # After an error or Ctrl-C, the reading thread must not go on to the end of its file.
+            stopped.set()
     return frames
 
 

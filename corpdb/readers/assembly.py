@@ -46,11 +46,12 @@ def _joined(parts: list[Part]) -> Batch:
         tokens[at : at + len(part.tokens)] = part.tokens + first
         if heads is not None and part.heads is not None:
             heads[at : at + len(part.tokens)] = part.heads
+    types = stacked(part.types for part in parts)
     placed = list(zip(parts, positions, strict=False))
     return Batch(
         stacked(part.texts for part in parts).filter(last),
         np.diff(ends, prepend=0),
-        stacked(part.types for part in parts),
+        types,
         tokens,
         heads,
         pl.concat(_moved(part.spans, at) for part, at in placed),
@@ -136,7 +137,7 @@ def _finished(batch: Batch, options: Options) -> Batch:
 def batches(parts: Iterable[Part], options: Options) -> Iterator[Batch]:
     """Gather parts into batches. Their `texts` still say where each text comes from."""
     held: list[Part] = []
-    size, enough = 0, options.block // 10
+    size, enough = 0, options.at_once // 10
 
     def whole() -> Batch:
         joined = _joined(held)

@@ -1,7 +1,7 @@
 """What all readers of texts share: their options, their limits and the parts that they yield."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,14 +50,20 @@ class Options:
     text_column: str | None = None
     query: str | None = None
     block: int = 8_000_000
-    """Characters to parse at once."""
+    """A longer file is cut into passages of about this many characters."""
     resources: Resources = field(default_factory=lambda: Resources.parse(threads=1))
-    bytes_read: int = 0
+    advance: Callable[[float], None] | None = None
+    """Told how many more bytes, or rows of a table, have been read."""
     notes: list[str] = field(default_factory=list)
     unmarked: list[str] = field(default_factory=list)
     """Files that could mark their documents and do not."""
     people: dict[str, dict[str, str]] = field(default_factory=dict)
     """What TEI person lists say about each speaker."""
+
+    @property
+    def at_once(self) -> int:
+        """How many characters of short files to parse together."""
+        return min(self.block, self.resources.memory // 250)
 
     def note(self, message: str) -> None:
         """Tell the user something, once."""

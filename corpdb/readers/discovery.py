@@ -19,18 +19,19 @@ _SUFFIXES = {
     "conllu": ".conllu .conllup .conll .cupt",
     "vertical": ".vert .vrt .vertical",
     "tei": ".xml .tei",
-    "table": ".csv .tsv .xlsx .xlsm .xls .ods .parquet .jsonl .ndjson",
-    "other": ".pdf .doc .docx .odt .rtf .epub .pages .ppt .pptx .htm .html .json .yaml .yml .toml "
+    "table": ".csv .tsv .xlsx .xlsm .xls .ods .parquet .json .jsonl .ndjson",
+    "other": ".pdf .doc .docx .odt .rtf .epub .pages .ppt .pptx .htm .html .yaml .yml .toml "
     ".png .jpg .jpeg .gif .svg .tif .tiff .wav .mp3 .mp4 .duckdb .wal .db .sqlite .ini .lnk .bak "
     ".tmp .log .py .pyc .ipynb .r .rmd .rds .rdata .rproj .sh .exe .css .js .dtd .rng .rnc .xsd "
     ".xsl .odd .zip .tar .tgz .7z .rar",
 }
 FORMATS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _NOT_TEXT = re.compile(
-    r"(?:^|/)(?:\.|__MACOSX/|~\$)|~$|(?:^|/)(?:(?i:read[ _-]?me(?:[._ -][^/]*)?"
-    r"|(?:licen[cs]e|copying)(?:\.\w+)?|cats\.txt)"
+    r"(?:^|/)(?:\.|__MACOSX/|~\$)|~$|(?:^|/)(?:(?i:read[ _-]?me(?:[._-][^/]*)?"
+    r"|(?:licen[cs]e|copying)(?:\.\w+)?|(?:cats|metadata)\.txt)"
     r"|(?:CONTENTS|CHANGELOG|CHANGES|CITATION|CONTRIBUTING|MANIFEST|NOTICE)(?:\.\w+)?)$"
 )
+_FIELDS_LINE = re.compile(r"\S+(?:\t\S+)+")
 _CONLLU_LINE = re.compile(r"(?m)^1\t(?:[^\t\n]*\t){8}[^\t\n]*$")
 
 
@@ -91,6 +92,11 @@ def _sniffed(file: File, named: str) -> str:
     if named == "text" and _CONLLU_LINE.search(text) and re.match(r"\s*(#|1[\t-])", text):
         return "conllu"
     if text.lstrip().startswith("<") and tabbed > len(lines) / 2:
+        return "vertical"
+    if (
+        named == "text"
+        and sum(map(bool, map(_FIELDS_LINE.fullmatch, lines))) > 0.95 * len(lines) > 7
+    ):
         return "vertical"
     if named == "text" and re.match(r"\s*<(\?xml|TEI)\b", text):
         return "tei"
@@ -180,6 +186,9 @@ def discover(
             "as plain text, and name an archive itself rather than its folder."
         )
         raise DataError(f"There are no texts here.{left if skipped else ''}", listing(paths))
+    for name, files in found:
+        if not (reader or options.separator) and name != FORMATS.get(files[0].suffix, "text"):
+            options.note(f"Read with --reader {name}, going by the content of {files[0].name}.")
     if skipped:
         options.note(f"Skipped, as not among the texts: {listing(skipped, 12)}.")
     return found

@@ -1,5 +1,6 @@
 """Files of texts: their ids, and their content as strings of a manageable size."""
 
+import codecs
 import os
 import re
 import unicodedata
@@ -26,6 +27,16 @@ _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']((?!utf|ucs)[\w.-]+)""
 
 Row = dict[str, object]
 """A text's id, origin and metadata."""
+
+
+def _would_garble(start: bytes, encoding: str) -> bool:
+    """Whether bytes are UTF-8 beyond ASCII, with no mark to say so, and `encoding` is another."""
+    if start.isascii() or start.startswith(codecs.BOM_UTF8) or encoding.lower().startswith("u"):
+        return False
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(start).isascii()
+    except UnicodeDecodeError:
+        return False
 
 
 @dataclass(slots=True)
@@ -68,19 +79,29 @@ class File:
                 return name
             general = general or (None if glob else name)
         declared = _DECLARED.match(start)
-        return declared[1].decode() if declared else general
+        if declared:
+            return declared[1].decode()
+        if general and _would_garble(start, general):
+            raise DataError(
+                f"This file is valid UTF-8, which --encoding {general} would garble. Say which "
+                f"files are in {general} with --encoding 'GLOB={general}'; '*={general}' means all.",
+                self.source,
+            )
+        return general
 
     def strings(self, options: Options) -> Iterator[str]:
         """The file's text, cut at line ends if it is long."""
         data = self.pieces(min(PIECE, options.block // 2))
         first, second = next(data, b""), next(data, None)
         encoding = self.encoding(options, first)
+        texts: Iterable[str]
         if second is None:
-            options.bytes_read += len(first)
-            yield decode(first, self.source, encoding)
-            return
-        for text in decode_blocks(chain([first, second], data), self.source, encoding):
-            options.bytes_read += len(text)
+            texts = [decode(first, self.source, encoding)]
+        else:
+            texts = decode_blocks(chain([first, second], data), self.source, encoding)
+        for text in texts:
+            if options.advance:
+                options.advance(len(text))
             yield text
 
 
@@ -138,7 +159,7 @@ def blocks(
     size = 0
     for file in files:
         for passage in passages(file, options, cut):
-            if block and (passage.continues or size >= options.block):
+            if block and (passage.continues or size >= options.at_once):
                 yield block
                 block, size = [], 0
             block.append(passage)

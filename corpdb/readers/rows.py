@@ -164,11 +164,18 @@ def _tokens(tables: Iterable[Table], columns: _TokenRows) -> Iterator[Part]:
     yield columns.part(concatenated(held))
 
 
+def _reported(tables: Iterator[Table], options: Options) -> Iterator[Table]:
+    for table in tables:
+        if options.advance:
+            options.advance(len(table))
+        yield table
+
+
 def read_source(
     source: object, prefix: str, encoding: str | None, options: Options
 ) -> Iterator[Part]:
     """Read a file, a data frame or a database. `prefix` starts the ids of rows that have none."""
-    tables = iter_table(source, encoding=encoding, query=options.query)
+    tables = _reported(iter_table(source, encoding=encoding, query=options.query), options)
     first = next(tables)
     for note in first.notes:
         options.note(note)

@@ -136,7 +136,7 @@ class _Reader:
 
     def __init__(self, options: Options) -> None:
         self.options, self.outline = options, Outline()
-        self.names = list(options.columns)
+        self.names: list[str] = []
         self.structure: _Structure | None = None
 
     def _types(self, lines: pl.Series, start: str) -> tuple[pl.DataFrame, Ints]:
@@ -145,7 +145,7 @@ class _Reader:
         filled = lines.str.strip_chars_end().str.count_matches("\t", literal=True).to_numpy() + 1
         counts = fields.list.len().to_numpy()
         if not self.names and len(lines):
-            self.names = self._default_names(start, int(np.median(counts)))
+            self.names = self._columns(start, min(int(np.median(counts)), MAX_NAMES))
         width = len(self.names)
         types = fields.to_frame("fields").select(
             pl.col("fields").list.get(i, null_on_oob=True).str.strip_chars().alias(name)
@@ -160,10 +160,15 @@ class _Reader:
         misfit = (counts < width) | (filled > width) | types["word"].is_null().to_numpy()
         return types, np.flatnonzero(misfit)
 
-    def _default_names(self, start: str, width: int) -> list[str]:
+    def _columns(self, start: str, width: int) -> list[str]:
+        """The names of the fields, given how many most lines have."""
+        if given := list(self.options.columns):
+            if width > len(given):
+                self.options.note(f"Of {width} token columns, the first {len(given)} were read.")
+            return given + ["_"] * (width - len(given))
         if declared := _DECLARED.search(start):
             return attribute_names([plain_name(name) for name in declared[1].split()])
-        names = ["word", *(f"column_{i}" for i in range(2, min(width, MAX_NAMES) + 1))]
+        names = ["word", *(f"column_{i}" for i in range(2, width + 1))]
         if width > 1:
             self.options.note(
                 f"The token columns are called {listing(names)}. To name them, import with "

@@ -87,6 +87,12 @@ class Writer:
         self._text_id, self._position = self._text_id + len(ids), int(bounds[-1])
         return text_ids
 
+    def _append(self, table: str, rows: pl.DataFrame) -> None:
+        """Insert many rows, and empty their frame, which DuckDB holds until the commit."""
+        self.store.insert(table, rows)
+        for name in rows.columns:
+            rows.drop_in_place(name)
+
     def add_sizes(self, baseline: str, text_ids: Ints, sizes: Ints) -> None:
         """Store the texts' sizes in one baseline."""
         rows = pl.DataFrame({"text_id": text_ids, "size": sizes})
@@ -96,7 +102,7 @@ class Writer:
         """Store counts, at most one per feature and text. `vocabulary` gives the feature ids."""
         rows = pl.DataFrame({"feature_id": feature_ids, "text_id": text_ids, "hits": hits})
         rows = rows if hits.all() else rows.filter(pl.col("hits") > 0)
-        self.store.insert(
+        self._append(
             "corpdb_counts",
             rows if rows["feature_id"].is_sorted() else rows.sort("feature_id", "text_id"),
         )
@@ -118,7 +124,7 @@ class Writer:
                 start=starts - bounds[text],
                 length=pl.col("stop") - pl.col("start"),
             )
-            self.store.insert(f"corpdb_{table}", rows.drop("stop"))
+            self._append(f"corpdb_{table}", rows.drop("stop"))
             for name in spans.select(names).unique().rows():
                 self._name_span(*name)
         sentences = batch.spans.filter(pl.col("element") == "s")["start"].to_numpy()
@@ -144,7 +150,7 @@ class Writer:
                 "type_id": type_ids.take(tokens),
             }
             heads = {} if batch.heads is None else {"head": batch.heads[part]}
-            self.store.insert("corpdb_tokens", pl.DataFrame(rows | heads))
+            self._append("corpdb_tokens", pl.DataFrame(rows | heads))
             found.append(tally(type_keys.take(tokens) | text.view(np.uint32) << 1))
         keys, hits = found[-1]
         if len(slices) > 1:

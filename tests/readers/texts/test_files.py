@@ -144,3 +144,16 @@ def test_tagged_text_with_other_separators_and_wrapped_lines(read, write):
 def test_an_untagged_token_is_placed(read, write):
     with pytest.raises(DataError, match=r"a.txt, line 2: The token 'bare'"):
         read(write("a.txt", "a/x b/y\nc/x bare d/x"), "tagged")
+
+
+def test_one_encoding_for_a_mixed_folder_is_refused(read, write):
+    write("a.txt", "café".encode("latin-1"))
+    assert read(write("b.txt", "plain").parent, encodings=["latin-1"]).words["a"] == ["café"]
+    with pytest.raises(DataError, match=r"c.txt: This file is valid UTF-8"):
+        read(write("c.txt", "café").parent, encodings=["latin-1"])
+
+
+def test_a_taggers_columns_are_not_read_as_running_text(read, write):
+    found = read(write("a.txt", "went\tVVD\tgo\n" * 10), columns=["word", "pos"])
+    assert found.tokens == {"a": [{"word": "went", "pos": "VVD"}] * 10}
+    assert "--reader vertical" in found.notes[0] and "first 2" in found.notes[1]

@@ -49,7 +49,7 @@ def test_other_ideas_of_a_text(read, write):
 def test_columns_are_never_guessed(read, write):
     found = read(write("f.xml", SAMPLE))
     assert found.tokens["A"][0] == {"word": "A&M", "column_2": "NP"}
-    assert "--columns" in found.notes[0]
+    assert "--columns" in found.notes[-1]
     declared = write("g.vrt", "<!-- #vrt positional-attributes: lemma word -->\ngo\twent\n")
     assert read(declared).tokens == {"g": [{"word": "went", "lemma": "go"}]}
 
