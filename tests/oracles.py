@@ -58,14 +58,15 @@ def newcombe(a, b, level=0.95, extra_df=0):
 
 
 def two_sample_p(a, b):
-    """The larger of the shuffling p and the α at which Newcombe's interval touches zero."""
+    """The larger of the score test's p and the α at which Newcombe's interval touches zero."""
     gap = robust(*a)[0] - robust(*b)[0]
     if gap == 0:
         return 1.0
     hits, sizes = np.concatenate([a[0], b[0]]), np.concatenate([a[1], b[1]])
     e, t, m = hits - sizes * hits.sum() / sizes.sum(), len(hits), len(a[0])
-    sd = math.sqrt(m * (t - m) / (t - 1) * e.var())
-    skew = stats.skew(e) * (t - 2 * m) / (t - 2) * math.sqrt((t - 1) / (m * (t - m)))
+    drawn = t * sum(a[1]) / sizes.sum()  # As many texts of the mean size as make up the group.
+    sd = math.sqrt(drawn * (t - drawn) / (t - 1) * e.var())
+    skew = stats.skew(e) * (t - 2 * drawn) / (t - 2) * math.sqrt((t - 1) / (drawn * (t - drawn)))
     shuffled = stats.pearson3(skew, scale=sd)
     score = 2 * min(shuffled.cdf(e[:m].sum()), shuffled.sf(e[:m].sum()))
 

@@ -18,7 +18,7 @@ from corpdb.stats.adjust import adjusted
 from corpdb.stats.contrast import Contrast, Rates, correlation
 from corpdb.stats.homogeneity import homogeneity
 from corpdb.stats.moments import Moments, group_moments, inverse_rest
-from corpdb.stats.shuffling import hit_powers, size_powers
+from corpdb.stats.score import hit_powers, size_powers
 from corpdb.stats.sparse import Sparse
 from corpdb.store.database import Database
 

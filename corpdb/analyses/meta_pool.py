@@ -147,7 +147,9 @@ def _fit(studies: Studies, rows: Ints, paper: bool, level: float) -> Pooled:
             studies.hits[rows].tolist(), studies.sizes[rows].tolist(), level
         )
         return bare((p, p - margin, p + margin), (p, p - margin, p + margin), len(rows))
-    return pooling.pool(studies.effects[rows], studies.errors[rows], level)
+    return pooling.pool(
+        studies.effects[rows], studies.errors[rows], level, studies.scale == "logit"
+    )
 
 
 def _subgroup_test(fits: list[Pooled]) -> dict[str, float]:
@@ -196,7 +198,9 @@ def _pooled(studies: Studies, paper: bool, level: float, show: str) -> Result:
         without = (
             [_fit(studies, np.delete(everything, row), paper, level) for row in range(count)]
             if paper
-            else pooling.leave_one_out(studies.effects, studies.errors, level)
+            else pooling.leave_one_out(
+                studies.effects, studies.errors, level, studies.scale == "logit"
+            )
         )
         details["leave_one_out"] = pooled_table(shown(without), study=studies.labels)
     if count == 1:

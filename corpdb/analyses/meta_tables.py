@@ -66,8 +66,8 @@ def width_notes(fit: Pooled) -> list[str]:
         return []
     if fit.tau2 == 0:
         return [
-            f"The {fit.studies} studies agree, so the interval takes them to share one true value. "
-            "So few can agree by chance: if they really differ, it is too narrow."
+            f"The {fit.studies} studies agree, but so few can agree by chance: "
+            "if they really differ much, the interval is too narrow."
         ]
     return [
         f"The {fit.studies} studies disagree, and so few say little about how much studies vary: "

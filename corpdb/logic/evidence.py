@@ -113,7 +113,7 @@ class Arithmetic:
             interval = self._printed(penaloza.accumulate(hits, sizes, self.level), loadings)
             return Evidence(head, body, step, interval, interval, studies)
         effects, errors = pooling.logits(hits, sizes)
-        fit = pooling.pool(effects, errors, self.level).as_proportions()
+        fit = pooling.pool(effects, errors, self.level, logit=True).as_proportions()
 
         def blend(tau2: float) -> Loadings:
             return deriving.combine(loadings, np.sqrt(pooling.weights(errors, tau2)).tolist())[1]

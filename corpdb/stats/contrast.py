@@ -10,7 +10,7 @@ from corpdb.arrays import Bools, Floats, Ints
 from corpdb.stats import intervals
 from corpdb.stats.association import Contingency
 from corpdb.stats.moments import Moments
-from corpdb.stats.shuffling import shuffle_p
+from corpdb.stats.score import score_p
 
 TOLERANCE = 1e-7
 TINY = 1e-300
@@ -67,7 +67,15 @@ class Contrast:
     r: Floats
 
     def _gaps(self, level: float) -> tuple[Floats, Floats, Floats, Floats]:
-        (a_low, a_high), (b_low, b_high) = self.a.bounds(level), self.b.bounds(level)
+        """How far each rate's bounds lie from it. A side without hits cannot show how bursty
+        the word is, so it takes the other side's design effect.
+        """
+        (a_low, a_high), (b_low, b_high) = (
+            side._replace(n_eff=side.n_eff * np.where(side.p == 0, 1 - other.excess, 1)).bounds(
+                level
+            )
+            for side, other in ((self.a, self.b), (self.b, self.a))
+        )
         return self.a.p - a_low, a_high - self.a.p, self.b.p - b_low, b_high - self.b.p
 
     def difference_interval(self, level: float) -> tuple[Floats, Floats]:
@@ -101,9 +109,9 @@ class Contrast:
         return np.asarray(_hypot(relative(self.a), relative(self.b), self.r) / np.log(2))
 
     def p_value(self, hits: Floats, sizes: Floats) -> Floats:
-        """The larger of two p-values, given the `shuffling` powers of both groups together.
+        """The larger of two p-values, given the `score` powers of both groups together.
 
-        One is for the same texts dealt into the groups at random. The other guards against groups
+        One is the score test's, which pools the groups' spread. The other guards against groups
         that differ in spread: it is the α at which the difference's interval touches zero, with
         `EXTRA_DF` more degrees of freedom on each side, up to its texts less one.
         """
@@ -114,8 +122,8 @@ class Contrast:
         spread = [np.sqrt(side.p * (1 - side.p) / side.n_eff) for side in (a, b)]
         paired = 1 - 2 * self.r * spread[0] * spread[1] / (spread[0] ** 2 + spread[1] ** 2 + TINY)
         gap = a.p - b.p
-        excess = gap * a.size * b.size / np.maximum(a.size + b.size, 1) / np.sqrt(paired)
-        found = shuffle_p(excess, a.texts, hits, sizes)
+        share = a.size / np.maximum(a.size + b.size, 1)
+        found = score_p(gap * share * b.size / np.sqrt(paired), share, hits, sizes)
         found[(gap == 0) & ~np.isnan(found)] = 1
         live = np.flatnonzero((gap != 0) & ~np.isnan(found))
         swap = a.p[live] < b.p[live]

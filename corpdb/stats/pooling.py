@@ -3,6 +3,9 @@
 The between-study variance τ² is the REML estimate. Where it is positive the interval is Knapp and
 Hartung's, never narrower than Wald's; where it is zero the interval is Wald's. These are `rma` of
 R's metafor with `test = "adhoc"` and `test = "z"`.
+
+Two studies that differ often agree by chance, and Wald's interval then covers about 86%. So for
+two proportions the margin is at least what τ = `UNSEEN_TAU` would give, up to Student's.
 """
 
 from typing import NamedTuple
@@ -17,6 +20,7 @@ from corpdb.errors import DataError
 MAX_LEAVE_ONE_OUT = 1_000
 SE_RANGE = (1e-20, 1e20)
 MAX_EFFECT = 1e20
+UNSEEN_TAU = 0.25
 
 _GRID = np.linspace(0, 1, 25)
 _BATCH_CELLS = 40_000
@@ -94,7 +98,7 @@ def _reml(y: Floats, v: Floats, kept: Floats) -> Floats:
     return np.asarray(tau2)
 
 
-def _summary(y: Floats, v: Floats, tau2: float, level: float) -> Pooled:
+def _summary(y: Floats, v: Floats, tau2: float, level: float, logit: bool) -> Pooled:
     studies, tail = len(y), (1 + level) / 2
     critical = z = float(scipy.special.ndtri(tail))
     w = 1 / v
@@ -112,6 +116,8 @@ def _summary(y: Floats, v: Floats, tau2: float, level: float) -> Pooled:
         estimate = float(w @ y) / total
         se = (max(1, float(w @ (y - estimate) ** 2) / (studies - 1)) / total) ** 0.5
         critical = float(scipy.special.stdtrit(studies - 1, tail))
+    elif logit and studies == 2:
+        critical = min(z * max(1, UNSEEN_TAU / 2**0.5 / se), float(scipy.special.stdtrit(1, tail)))
     margin, reach = critical * se, critical * (se * se + tau2) ** 0.5
     return Pooled(
         estimate,
@@ -134,8 +140,10 @@ def _centred(y: Floats, v: Floats) -> Floats:
     return np.asarray(y - y[v.argmin()])
 
 
-def pool(estimates: ArrayLike, errors: ArrayLike, level: float = 0.95) -> Pooled:
-    """Pool one or more estimates, given their standard errors, which must be positive."""
+def pool(
+    estimates: ArrayLike, errors: ArrayLike, level: float = 0.95, logit: bool = False
+) -> Pooled:
+    """Pool one or more estimates, given their positive standard errors and whether they are logits."""
     y, se = np.asarray(estimates, np.float64), np.asarray(errors, np.float64)
     if not (y.ndim == 1 and len(y) and y.shape == se.shape):
         raise DataError("Pooling needs one or more studies, each with both of its numbers.")
@@ -143,7 +151,7 @@ def pool(estimates: ArrayLike, errors: ArrayLike, level: float = 0.95) -> Pooled
         raise DataError("Pooling needs finite estimates and positive standard errors.")
     v = se * se
     tau2 = _reml(_centred(y, v), v, np.ones((1, len(y))))[0] if len(y) > 1 else 0
-    return _summary(y, v, float(tau2), level)
+    return _summary(y, v, float(tau2), level, logit)
 
 
 def pool_counts(hits: ArrayLike, sizes: ArrayLike, level: float = 0.95) -> Pooled:
@@ -151,7 +159,7 @@ def pool_counts(hits: ArrayLike, sizes: ArrayLike, level: float = 0.95) -> Poole
     yes, total = np.asarray(hits, np.float64), np.asarray(sizes, np.float64)
     if yes.shape != total.shape or not ((yes >= 0) & (yes <= total) & (total > 0)).all():
         raise DataError("Pooling needs a positive size for each study, and hits from 0 to it.")
-    return pool(*logits(yes, total), level).as_proportions()
+    return pool(*logits(yes, total), level, logit=True).as_proportions()
 
 
 def weights(errors: Floats, tau2: float) -> Floats:
@@ -160,7 +168,9 @@ def weights(errors: Floats, tau2: float) -> Floats:
     return np.asarray(w / w.sum())
 
 
-def leave_one_out(estimates: Floats, errors: Floats, level: float = 0.95) -> list[Pooled]:
+def leave_one_out(
+    estimates: Floats, errors: Floats, level: float = 0.95, logit: bool = False
+) -> list[Pooled]:
     """What `pool` gives without each of two or more studies in turn."""
     count, v = len(estimates), errors * errors
     kept = ~np.eye(count, dtype=np.bool_)
@@ -170,7 +180,7 @@ def leave_one_out(estimates: Floats, errors: Floats, level: float = 0.95) -> lis
         for start in range(0, count, step):
             tau2[start : start + step] = _reml(y, v, kept[start : start + step].astype(np.float64))
     return [
-        _summary(estimates[row], v[row], between, level)
+        _summary(estimates[row], v[row], between, level, logit)
         for row, between in zip(kept, tau2.tolist(), strict=True)
     ]
 

@@ -13,7 +13,7 @@ from corpdb.stats.association import Contingency
 from corpdb.stats.contrast import Contrast, Rates, correlation, pooled_log_ratio_interval
 from corpdb.stats.moments import Moments, Sample, inverse_rest
 from corpdb.stats.resampling import Resampler
-from corpdb.stats.shuffling import hit_powers, size_powers
+from corpdb.stats.score import hit_powers, size_powers
 from corpdb.stats.sparse import Merge, Sparse
 
 Test = Literal["robust", "binomial", "mann-whitney", "welch", "bootstrap"]
@@ -53,7 +53,9 @@ class TwoSamples:
     def test(
         self, counts: Sparse, table: Contingency, method: Test, level: float
     ) -> tuple[Floats, Floats, Floats]:
-        """The p-value, and the bounds of Log Ratio. These are robust under all but `binomial`."""
+        """The p-value, and the bounds of Log Ratio. These are robust under all but `binomial`,
+        and are stretched to hold 0 where the test finds no difference.
+        """
         if method == "binomial":
             evidence, p_value = association.TESTS["g2"]
             return p_value(evidence(table)), *pooled_log_ratio_interval(table, level)
@@ -67,7 +69,13 @@ class TwoSamples:
             p = self._mann_whitney(counts)
         else:
             p = self._welch(sides) if method == "welch" else self._resampled(sides)
-        return p, *contrast.log_ratio_interval(level)
+        low, high = contrast.log_ratio_interval(level)
+        doubtful = p > 1 - level
+        return (
+            p,
+            np.where(doubtful, np.minimum(low, 0), low),
+            np.where(doubtful, np.maximum(high, 0), high),
+        )
 
     def _cross(self, sides: list[Sparse], a: Moments, b: Moments) -> Floats:
         """The sum over units of the product of their shifts on the two sides."""

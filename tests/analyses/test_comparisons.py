@@ -51,9 +51,11 @@ def test_the_default_test_equals_root_finding(db):
         stats.false_discovery_control(table["p_value"])
     )
     excludes_zero = (table["conf_low"] > 0) | (table["conf_high"] < 0)
-    assert excludes_zero.to_list() == [
-        np.prod(oracles.newcombe(*sides(w))) > 0 for w in table["word"]
-    ]
+    apart = np.array([np.prod(oracles.newcombe(*sides(w))) > 0 for w in table["word"]])
+    both = table["hits"] > 0
+    assert excludes_zero.filter(both).equals(
+        ((table["p_value"] <= 0.05) & pl.Series(apart)).filter(both)
+    )
     assert (table["conf_low"].clip(0) + table["conf_high"].clip(None, 0)).is_sorted(descending=True)
 
 
@@ -127,7 +129,7 @@ def test_newcombes_published_example():
 
 
 def test_compare_gives_each_pair_and_leaves_one_text_untested(db):
-    result = db.compare("f1", by="g")
+    result = db.compare("f0", by="g")
     first = result.rows()[0]
     assert result.table.select(pl.col("a") + pl.col("b"))["a"].to_list() == [
         "ab",
@@ -138,9 +140,9 @@ def test_compare_gives_each_pair_and_leaves_one_text_untested(db):
         "cd",
     ]
     assert (first["difference_low"], first["difference_high"]) == pytest.approx(
-        oracles.newcombe(*sides("f1"))
+        oracles.newcombe(*sides("f0"))
     )
-    assert first["p_value"] == pytest.approx(oracles.two_sample_p(*sides("f1")), rel=1e-5)
+    assert first["p_value"] == pytest.approx(oracles.two_sample_p(*sides("f0")), rel=1e-5)
     assert result["p_value"].is_null().to_list() == (result["b"] == "d").to_list()
     assert result.rows()[2]["note"] == "d is one text"
     assert result.info["homogeneity"]["df_groups"] == 2
@@ -217,3 +219,14 @@ def test_trend_over_dates_and_where_none_can_be_fitted(db, corpus):
         found = corpus.trend(feature, over="year").rows()[0]
         assert (found["slope"], found["p_value"]) == (None, None)
         assert note in found["note"]
+
+
+def test_a_word_from_one_text_does_not_outrank_a_steady_one(corpus):
+    burst, steady = [300] + [0] * 39, [3, 4] * 10 + [1, 2] * 10
+    oracles.import_table(corpus, [burst, steady], [2000] * 40, g=["a"] * 20 + ["b"] * 20)
+    first, second = corpus.keywords(target="g = 'a'").rows()
+    assert (first["word"], first["conf_low"] > 0, first["p_value"] < 0.001) == ("f1", True, True)
+    assert (second["g2"] > first["g2"], second["conf_low"] < 0, second["p_value"] > 0.2) == (
+        True,
+    ) * 3
+    assert corpus.compare("f0", by="g")["log_ratio_low"][0] < 0

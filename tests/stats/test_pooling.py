@@ -114,7 +114,7 @@ def simulated(count, tau, draws):
     return np.array([(fit.conf_low <= 0.25 <= fit.conf_high, fit.tau2 == 0) for fit in fits]).T
 
 
-@pytest.mark.parametrize("count", [3, 5, 10, 15])
+@pytest.mark.parametrize("count", [2, 3, 5, 10, 15])
 def test_coverage_when_studies_differ(count):
     assert simulated(count, 0.4, 1000)[0].mean() >= 0.89
 
@@ -122,7 +122,7 @@ def test_coverage_when_studies_differ(count):
 def test_two_studies_that_differ_are_missed_only_when_they_seem_to_agree():
     covered, agreeing = simulated(2, 0.4, 3000)
     assert covered[~agreeing].all()
-    assert covered.mean() >= 0.85
+    assert covered.mean() >= 0.89
 
 
 @pytest.mark.parametrize("count", [2, 8])

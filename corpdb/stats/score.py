@@ -1,4 +1,4 @@
-"""How unusual a split of texts is among all the ways of dealing them into the same two groups."""
+"""A score test of two rates that allows for texts, and for the skew that bursty words have."""
 
 import numpy as np
 import scipy
@@ -20,19 +20,21 @@ def size_powers(sizes: Ints) -> Floats:
     return np.array([np.sign(n), n, n * n, n * n * n])
 
 
-def shuffle_p(excess: Floats, texts: Floats, hits: Floats, sizes: Floats) -> Floats:
-    """The two-sided p-value for `texts` texts having `excess` hits more than their size predicts.
+def score_p(excess: Floats, share: Floats, hits: Floats, sizes: Floats) -> Floats:
+    """The two-sided p-value for a `share` of the cases having `excess` more hits than it predicts.
 
-    `hits` and `sizes` are the summed powers of both groups together. The excess is a sum of
-    residuals f - p n drawn without replacement, whose variance and skewness are known exactly.
-    A gamma distribution with the same two stands in for it (Pearson's type III), because one
-    bursty text makes the real one lopsided.
+    `hits` and `sizes` are the summed powers of both groups together. With the residuals
+    e = f - p n and the share s, the excess has the variance s(1 - s) Σe² t/(t - 1) and the third
+    moment s(1 - s)(1 - 2s) Σe³ t²/((t - 1)(t - 2)). For texts of equal size, these are exact over
+    all ways of dealing the texts into the groups. The p-value is from the gamma distribution
+    with the same two (Pearson's type III).
     """
     (f, ff, fn, fff, ffn, fnn), (t, n, nn, nnn) = hits, sizes
     p, t = f / np.maximum(n, 1), np.where(t > 2, t, np.nan)
-    share = texts * (t - texts) / (t * (t - 1))
-    sd = np.sqrt(np.maximum(share * (ff - 2 * p * fn + p * p * nn), 1e-12))
-    third = share * (t - 2 * texts) / (t - 2) * (fff - 3 * p * ffn + 3 * p * p * fnn - p**3 * nnn)
+    scale = share * (1 - share) * t / (t - 1)
+    sd = np.sqrt(np.maximum(scale * (ff - 2 * p * fn + p * p * nn), 1e-12))
+    cubes = fff - 3 * p * ffn + 3 * p * p * fnn - p**3 * nnn
+    third = scale * (1 - 2 * share) * t / (t - 2) * cubes
     shape = 4 / np.clip(np.abs(third) / sd**3, 1e-3, t) ** 2
     value = np.maximum(shape + np.where(third < 0, -excess, excess) / sd * np.sqrt(shape), 0)
     above = value > shape
