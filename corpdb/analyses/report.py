@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 MOST_QUERIES = 50
 MOST_GROUPS = 30
-CONTEXT = 8
+CONTEXT = 6
 SPAN = 5
 
 
@@ -186,8 +186,10 @@ class _Study:
                 f"{len(found):,}. --target chooses another."
             )
         largest = found.sort("len", "value", descending=[True, False]).head(MOST_GROUPS)
-        values = largest["value"].sort(nulls_last=True) if len(found) > 1 else []
-        reserved = self.db.store.read("select keyword_name from duckdb_keywords()").to_series()
+        values = largest["value"].sort(nulls_last=True).to_list() if len(found) > 1 else []
+        reserved = self.db.store.read(
+            "select keyword_name from duckdb_keywords() where keyword_category != 'unreserved'"
+        ).to_series()
         sql = name if name.isidentifier() and name.lower() not in reserved else identifier(name)
         return {
             MISSING if value is None else str(value): (

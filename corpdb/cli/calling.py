@@ -10,6 +10,7 @@ from inspect import Parameter as Declared
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from corpdb.cli.interrupts import interruptible
 from corpdb.commands import CREATING, load, takes_database
 from corpdb.corpus import Corpus
 from corpdb.errors import UsageError
@@ -23,6 +24,8 @@ from corpdb.result import Result
 
 NOT_SAVED = {*CREATING, "annotate", "remove", "export", "save-feature", "meta store", "report"}
 """The commands whose table only says what they did."""
+MOST_ROWS_SHOWN = 5000
+"""A longer table is cut in the terminal even if its command has no --top."""
 DATABASE = Parameter("db", Path, About("The corpus database.", "DB"), True, Declared.empty)
 
 
@@ -56,7 +59,7 @@ def added_options(name: str) -> list[Parameter]:
         "format": "output" not in own,
         "output": True,
         "plot": bool(kinds),
-        "plot_kind": len(kinds) > 0,
+        "plot_kind": len(kinds) > 1,
         "save": on_database and name not in NOT_SAVED,
         "memory": on_database,
         "threads": on_database,
@@ -129,14 +132,15 @@ def call(name: str, values: dict[str, Any]) -> None:
         del shared["output"]
     format = _check_outputs(name, values, shared)
     cut = format == "table" and "output" not in shared and "top" not in values
-    cut &= any(parameter.name == "top" for parameter in parameters(function))
-    if cut and not shared.keys() & {"plot", "save"}:
+    has_top = any(parameter.name == "top" for parameter in parameters(function))
+    if cut and has_top and not shared.keys() & {"plot", "save"}:
         values["top"] = terminal.ROWS
     with ExitStack() as stack:
         if takes_database(function):
             resources = {key: shared.get(key) for key in ("memory", "threads")}
             corpus = Corpus(values["db"], create=name in CREATING, **resources)
             values["db"] = stack.enter_context(corpus)
+            stack.enter_context(interruptible(corpus.store.connection))
         result = function(**values)
         if "save" in shared:
             values["db"].save(result, shared["save"])
@@ -147,9 +151,10 @@ def call(name: str, values: dict[str, Any]) -> None:
         if "output" in shared:
             result.write(shared["output"], format)
         else:
+            cut &= has_top or len(result) > MOST_ROWS_SHOWN
             shown = terminal.first_rows(result) if cut else result
             if cut and (note := terminal.cut_note(shown)):
-                notes.insert(0, f"{note} --top 0 shows all.")
+                notes.insert(0, f"{note} {'--top 0 shows' if has_top else '--output gives'} all.")
             _show(shown, format)
         for note in notes:
             print(

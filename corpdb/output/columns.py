@@ -62,6 +62,11 @@ def decimals(places: int) -> Show:
     return partial(numbers.fixed, decimals=places)
 
 
+def percentage(places: int) -> Show:
+    """A share as a percentage with so many decimals."""
+    return lambda share: "" if share is None else f"{share:.{places}%}"
+
+
 def interval(low: pl.Series, high: pl.Series, header: str, show: Show, spare: int = 0) -> Column:
     """Two bounds in one column, each aligned with those above it."""
     bounds = [[show(value) for value in series] for series in (low, high)]

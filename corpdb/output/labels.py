@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from corpdb.counting.selection import MISSING
-from corpdb.output.numbers import Scale, decimals_for
+from corpdb.output.numbers import Scale, decimals_for, p_is, significant
 from corpdb.result import Result
 
 
@@ -58,6 +58,14 @@ def sides(result: Result) -> tuple[str, str]:
     other = "the other corpus" if other and other.startswith("<") else other
     reference = " in ".join(filter(None, [info["reference"], other]))
     return info["target"] or "this corpus", reference or "the rest"
+
+
+def heterogeneity(fit: dict[str, Any]) -> str:
+    """How much pooled studies differ."""
+    return (
+        f"Heterogeneity: τ² = {significant(fit['tau2'], 3)}, I² = {fit['i2']:.0%}, "
+        f"Q = {significant(fit['q'])} on {fit['studies'] - 1:,} df, {p_is(fit['q_p_value'])}"
+    )
 
 
 def rate_scale(result: Result, rates: pl.Series, baseline: str | None = None) -> Scale:

@@ -44,6 +44,12 @@ def p_value(value: float | None) -> str:
     return f"{value:.3f}" if value >= 0.001 else f"{value:.0e}"
 
 
+def p_is(value: float) -> str:
+    """Such as `p = 0.012`."""
+    text = p_value(value)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
 def _sizes(values: Iterable[float | None]) -> list[float]:
     return [abs(value) for value in values if value and math.isfinite(value)]
 

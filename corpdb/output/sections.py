@@ -1,11 +1,12 @@
 """The parts of a report, each from the result of one analysis."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
 from corpdb.output import labels
-from corpdb.output.columns import Column, View, column, counts
+from corpdb.output.columns import Column, View, column, counts, percentage
 from corpdb.output.numbers import Scale, count
 from corpdb.output.page import Concordance, Part, Table, picture
 from corpdb.output.views import views
@@ -17,7 +18,7 @@ Lines = Callable[[str], Concordance]
 
 
 def _shares(series: pl.Series, header: str) -> Column:
-    return column(series, header, lambda share: "" if share is None else f"{share:.1%}")
+    return column(series, header, percentage(1))
 
 
 def _tree(view: View, rows: pl.DataFrame) -> Table:
@@ -76,7 +77,11 @@ def weights(rate: Result) -> Part:
         column(rows["estimate"], "own rate", scale),
         _shares(rows["share_of_hits"], "of all hits"),
         _shares(rows["share_of_size"], "of all cases"),
-        column(rows["rate_without"], "overall rate without it", scale),
+        column(
+            rows["rate_without"],
+            "overall rate without it",
+            replace(scale, decimals=scale.decimals + 1),
+        ),
     ]
     text = (
         f"The overall rate is {scale(whole['estimate'])} {scale.unit}".replace(" %", "%")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import zip_longest
 
 import polars as pl
 
@@ -47,28 +48,24 @@ def _squeezed(columns: list[Column], natural: list[int], room: int, floor: int) 
 
 
 def _fitted(cell: str, column: Column, cells: int) -> list[str]:
-    if column.overflow == "wrap":
-        return wrap(cell, cells)
-    return [clip(cell, cells, column.overflow)]
+    """The lines of a cell, each filled up to the column's width."""
+    lines = wrap(cell, cells) if column.overflow == "wrap" else [clip(cell, cells, column.overflow)]
+    padded = [pad(line, cells, column.align) for line in lines]
+    # A left-to-right mark keeps Arabic or Hebrew from swapping neighbouring columns.
+    return [f"\u200e{line}\u200e" for line in padded] if _RIGHT_TO_LEFT.search(cell) else padded
 
 
 def _grid(columns: list[Column], widths: list[int]) -> list[str]:
-    rows = [[c.header for c in columns], ["-" * cells for cells in widths]]
-    rows += map(list, zip(*(column.cells for column in columns), strict=True))
-    lines = []
-    for row in rows:
-        parts = [_fitted(*each) for each in zip(row, columns, widths, strict=True)]
-        for depth in range(max(map(len, parts))):
-            line = [
-                pad(part[depth] if depth < len(part) else "", cells, column.align)
-                for part, column, cells in zip(parts, columns, widths, strict=True)
-            ]
-            # A left-to-right mark keeps Arabic or Hebrew from swapping neighbouring columns.
-            marked = (
-                f"\u200e{cell}\u200e" if _RIGHT_TO_LEFT.search(cell) else cell for cell in line
-            )
-            lines.append(GAP.join(marked).rstrip())
-    return lines
+    fitted = []
+    for column, cells in zip(columns, widths, strict=True):
+        texts = [column.header, "-" * cells, *column.cells]
+        known = {text: _fitted(text, column, cells) for text in set(texts)}
+        fitted.append([known[text] for text in texts])
+    return [
+        GAP.join([part or " " * cells for part, cells in zip(line, widths, strict=True)]).rstrip()
+        for row in zip(*fitted, strict=True)
+        for line in zip_longest(*row)
+    ]
 
 
 def _table(columns: list[Column], room: int) -> list[str]:

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from corpdb.output import labels
+from corpdb.output import labels, meta_views
 from corpdb.output.columns import (
     Column,
-    Show,
     View,
     column,
     counts,
     decimals,
     interval,
     noted,
+    percentage,
     plain_view,
 )
 from corpdb.output.numbers import decimals_for
@@ -197,22 +197,19 @@ def _dispersion(result: Result) -> list[View]:
 
 
 def _calibrate(result: Result) -> list[View]:
-    def share(places: int) -> Show:
-        return lambda value: "" if value is None else f"{value:.{places}%}"
-
     covering = result.table.filter(pl.col("check") == "interval")
     testing = result.table.filter(pl.col("check") != "interval")
     coverage = [
         *(column(covering[name]) for name in ("design", "method", "words")),
-        column(covering["coverage"], show=share(1)),
-        column(covering["worst_tenth"], "worst tenth", share(1)),
+        column(covering["coverage"], show=percentage(1)),
+        column(covering["worst_tenth"], "worst tenth", percentage(1)),
     ]
     errors = [
         *(column(testing[name]) for name in ("check", "design", "method")),
         counts(testing["words"], spare=1),
-        column(testing["false_05"], "at .05", share(1)),
-        column(testing["false_001"], "at .001", share(2)),
-        column(testing["power"], show=share(0)),
+        column(testing["false_05"], "at .05", percentage(1)),
+        column(testing["false_001"], "at .001", percentage(2)),
+        column(testing["power"], show=percentage(0)),
     ]
     found = [
         View(coverage, f"How often {_level(result)}s hold the true rate"),
@@ -232,6 +229,10 @@ VIEWS: dict[str, Callable[[Result], list[View]]] = {
     "trend": _trend,
     "dispersion": _dispersion,
     "calibrate": _calibrate,
+    "meta_ask": meta_views.ask,
+    "meta_entails": meta_views.entails,
+    "meta_check": meta_views.check,
+    "meta_pool": meta_views.pool,
 }
 
 

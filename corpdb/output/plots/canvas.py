@@ -17,6 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from corpdb.arrays import Bools, Floats
 from corpdb.output.labels import interval_name
@@ -74,12 +75,13 @@ class Plot(Figure):
 
     lacks_glyphs = False
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         """Save the figure, at 300 dots per inch unless `dpi` is given."""
         # With a glyph missing here, an SVG keeps its text, for the viewer's own fonts.
         text = "none" if self.lacks_glyphs else mpl.rcParams["svg.fonttype"]
         with _styled({"pdf.fonttype": 42, "svg.fonttype": text, "svg.hashsalt": "corpdb"}):
-            super().savefig(fname, **{"dpi": 300} | options)
+            options.setdefault("dpi", 300)
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -183,19 +185,32 @@ def bars(
     axes: Axes, rows: Any, low: Floats, high: Floats, colour: Any = BLUE, **style: Any
 ) -> None:
     """Draw a horizontal interval in each of `rows` that has one."""
-    axes.hlines(rows, low, high, colors=colour, **{"linewidth": 2.0, "zorder": 3} | style)
+    style.setdefault("linewidth", 2.0)
+    axes.hlines(rows, low, high, colors=colour, zorder=3, **style)
 
 
 def dots(axes: Axes, x: Any, y: Any, colour: Any = BLUE, **style: Any) -> None:
     """Draw estimates."""
-    usual = {"s": 26, "edgecolors": "white", "linewidths": 0.6, "zorder": 4, "clip_on": False}
+    usual: dict[str, Any] = {
+        "s": 26,
+        "edgecolors": "white",
+        "linewidths": 0.6,
+        "zorder": 4,
+        "clip_on": False,
+    }
     axes.scatter(x, y, color=colour, **usual | style)
 
 
 def cloud(axes: Axes, x: Any, y: Any, colour: str, total: int, **style: Any) -> None:
     """Draw some of a figure's `total` points, smaller and fainter the more there are."""
     size, opacity = (18, 0.85) if total <= 200 else (9, 0.6) if total <= 2000 else (4, 0.35)
-    usual = {"s": size, "alpha": opacity, "linewidths": 0, "rasterized": total > 2000, "zorder": 3}
+    usual: dict[str, Any] = {
+        "s": size,
+        "alpha": opacity,
+        "linewidths": 0,
+        "rasterized": total > 2000,
+        "zorder": 3,
+    }
     axes.scatter(x, y, color=colour, **usual | style)
 
 
@@ -303,12 +318,16 @@ def log_ticks(axis: Axis) -> None:
 
 def name_points(axes: Axes, x: Floats, y: Floats, words: Iterable[str], most: int = 30) -> None:
     """Label points in the order given, passing over each that there is no free place for."""
-    axes.figure.get_figure(root=True).draw_without_rendering()  # type: ignore[union-attr]
-    frame, taken = axes.get_window_extent(), []
+    axes.figure.get_figure(root=True).draw_without_rendering()
+    axes.autoscale(False)
+    frame, taken = axes.get_window_extent(), list[Bbox]()
     places = [(4, 0, "left", "center"), (-4, 0, "right", "center")]
     places += [(0, 4, "center", "bottom"), (0, -4, "center", "top")]
     for word, *point in list(zip(words, x, y, strict=True))[: most * 8]:
-        for across, up, ha, va in places if np.isfinite(point).all() else ():
+        if not np.isfinite(point).all():
+            continue
+        spot = Bbox(axes.transData.transform([point, point])).padded(1)
+        for across, up, ha, va in () if spot.count_overlaps(taken) else places:
             text = axes.annotate(
                 label(word, 24), tuple(point), (across, up), textcoords="offset points",
                 ha=ha, va=va, fontsize=7.5, zorder=6, in_layout=False,
@@ -317,13 +336,11 @@ def name_points(axes: Axes, x: Floats, y: Floats, words: Iterable[str], most: in
             box = text.get_window_extent().padded(2)
             inside = frame.contains(*box.min) and frame.contains(*box.max)
             if inside and not any(box.overlaps(other) for other in taken):
-                taken.append(box)
-                axes.plot(
-                    *point, "o", color=INK, markersize=1.6, zorder=5, scalex=False, scaley=False
-                )
+                taken += [box, spot]
+                axes.plot(*point, "o", color=INK, ms=3.6, mfc="none", mew=0.4, zorder=5)
                 break
             text.remove()
-        if len(taken) == most:
+        if len(taken) == 2 * most:
             return
 
 

@@ -51,7 +51,9 @@ def p_squared(result: Result) -> Plot:
         (~kept & ~lost, GREY, "s", "neither"),
     ):
         canvas.cloud(axes, x[chosen], y[chosen], colour, len(rows), marker=marker)
-        axes.scatter([], [], 20, colour, marker, linewidths=0, label=f"{name} ({chosen.sum():,})")
+        axes.scatter(
+            [], [], 20, colour, marker=marker, linewidths=0, label=f"{name} ({chosen.sum():,})"
+        )
     for draw in (axes.axhline, axes.axvline):
         draw(line, color=INK, linewidth=0.6, linestyle=(0, (3, 3)))
     _p_axis(axes.xaxis, [0, 1, 2, 4, 8, 16, 32, 64, MOST_ZEROS])
@@ -112,8 +114,10 @@ def graph(result: Result) -> Plot:
         (np.isnan(p2), GREY, "o", "not resampled"),
     ):
         if chosen.any():
-            axes.scatter(x[chosen], y[chosen], area[chosen], colour, marker, linewidths=0, zorder=3)
-            axes.scatter([], [], 30, colour, marker, linewidths=0, label=name)
+            axes.scatter(
+                x[chosen], y[chosen], area[chosen], colour, marker=marker, linewidths=0, zorder=3
+            )
+            axes.scatter([], [], 30, colour, marker=marker, linewidths=0, label=name)
     for word, across, up, turn, size in zip(rows["word"], x, y, angle, area, strict=True):
         axes.plot([0, across], [0, up], color=PALE, linewidth=1, zorder=1)
         gap, flipped = 4 + np.sqrt(size) / 2, across < 0

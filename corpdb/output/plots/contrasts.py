@@ -5,7 +5,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from corpdb.output import labels
-from corpdb.output.numbers import p_value, significant
+from corpdb.output.numbers import p_is, significant
 from corpdb.output.plots import canvas
 from corpdb.output.plots.canvas import BLUE, GREY, PALE, RED, Plot, label, numbers
 from corpdb.result import Result
@@ -14,11 +14,6 @@ MOST_GROUPS = 100
 MOST_IN_MATRIX = 30
 MOST_PAIRS = 50
 MOST_DOTS = 5000
-
-
-def _p(value: float) -> str:
-    text = p_value(value)
-    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
 def _matrix(axes: Axes, result: Result, names: list[str]) -> None:
@@ -33,7 +28,7 @@ def _matrix(axes: Axes, result: Result, names: list[str]) -> None:
     for sign, marker, colour, name in [*marks, (0, ".", GREY, "not told apart from")]:
         if (signs == sign).any():
             at = column[signs == sign], row[signs == sign]
-            axes.scatter(*at, 22, colour, marker, linewidths=0, label=f"row {name} column")
+            axes.scatter(*at, 22, colour, marker=marker, linewidths=0, label=f"row {name} column")
     axes.set_xticks(range(len(names)), [label(name, 16) for name in names], rotation=90)
     axes.set_xlim(-0.6, len(names) - 0.4)
     axes.tick_params(length=0, left=False, labelleft=False, labelsize=7)
@@ -50,7 +45,7 @@ def groups(result: Result) -> Plot:
     title = f"Rate of {labels.quoted(result.info['query'])} by {', '.join(result.info['by'])}"
     title += canvas.part(len(rows), len(every), "groups")
     if result.info["homogeneity"]:
-        title += f"\nTest of equal rates: {_p(result.info['homogeneity']['p_value'])}"
+        title += f"\nTest of equal rates: {p_is(result.info['homogeneity']['p_value'])}"
     names, side = rows["group"].to_list(), 0.2 + 0.135 * len(rows)
     height = 1.5 + canvas.ROW_HEIGHT * max(len(rows), 3)
     if len(rows) <= MOST_IN_MATRIX:
@@ -102,7 +97,7 @@ def trend(result: Result) -> Plot:
         slope, low, high = (
             significant(row[name], 3) for name in ("slope", "conf_low", "conf_high")
         )
-        title += f"\nSlope in log odds: {slope} [{low}, {high}], {_p(row['p_value'])}"
+        title += f"\nSlope in log odds: {slope} [{low}, {high}], {p_is(row['p_value'])}"
     elif row["note"]:
         title += f"\n{row['note'].capitalize()}"
     figure, per = canvas.new_figure(title, 4.0), result.info["per"] or 1
@@ -131,7 +126,9 @@ def trend(result: Result) -> Plot:
     # A few short texts with extreme rates would flatten everything else.
     usual = np.quantile(rates, 0.99, weights=size, method="inverted_cdf")
     top = min(np.nanmax([*rates, *upper]), 2 * np.nanmax([usual, *fitted])) * 1.04 or 1
-    axes.scatter(x[rates > top], np.full((rates > top).sum(), top), 14, GREY, "^", clip_on=False)
+    axes.scatter(
+        x[rates > top], np.full((rates > top).sum(), top), 14, GREY, marker="^", clip_on=False
+    )
     axes.set(xlabel=label(row["over"]), ylabel=canvas.axis_name(scale.unit), ylim=(-top / 50, top))
     canvas.plain_ticks(axes.yaxis)
     axes.ticklabel_format(axis="x", style="plain", useOffset=False)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from corpdb.output import labels
 from corpdb.output.labels import Panel
-from corpdb.output.numbers import significant
+from corpdb.output.numbers import Scale, significant
 from corpdb.output.plots import canvas
 from corpdb.output.plots.canvas import BLUE, GREEN, GREY, INK, RED, Plot, label, numbers
 from corpdb.result import Result
@@ -27,7 +27,9 @@ def _draw_rates(axes: Axes, result: Result, panel: Panel) -> None:
         plain = canvas.estimates(panel.rows, bounds="binomial", factor=panel.scale.factor)[1:]
         name = f"{labels.percent(result)} binomial interval"
         canvas.bars(axes, y + 0.22, *plain, RED, linewidth=0.9, label=name)
-        axes.scatter(np.concatenate(plain), np.tile(y + 0.22, 2), 12, RED, "|", linewidths=0.9)
+        axes.scatter(
+            np.concatenate(plain), np.tile(y + 0.22, 2), 12, RED, marker="|", linewidths=0.9
+        )
     lacking = panel.rows["conf_low"].is_null().to_numpy() & np.isfinite(estimate)
     if lacking.any():
         name = f"One {labels.unit(result)}: no interval"
@@ -83,8 +85,10 @@ def intervals(result: Result) -> Plot:
 def _draw_distribution(axes: Axes, result: Result, units: pl.DataFrame, baseline: str) -> None:
     hits, size = numbers(units, "hits"), numbers(units, "size")
     rates, count, pooled = hits / size, len(units), hits.sum() / size.sum()
-    scale = labels.Scale.choose([pooled], baseline)
+    scale = Scale.choose([pooled], baseline)
     fitted, width = fit_normal(rates)
+    if not result.info["method"].startswith("wallis"):
+        width = np.minimum(width, max(rates.std() / 3, 1 / size.mean()))
     width = max(width, np.ptp(rates) / MOST_BINS) if np.isfinite(width) else (pooled or 0.01) / 10
     if result.info["method"] in ("wallis-unweighted", "wallis-fit"):
         centre, observed = rates.mean(), rates.var(ddof=1) if count > 1 else 0.0

@@ -129,8 +129,15 @@ def positions(result: Result) -> Plot:
     axes.barh(range(len(found)), found["tokens"], 0.7, color=PALE, zorder=2)
     marks = result.table.select("text", "position").join(found.with_row_index("row"), "text")
     row = numbers(marks, "row")
-    style = {"linewidth": 0.7, "zorder": 3, "rasterized": len(marks) > 5000}
-    axes.vlines(marks["position"], row - 0.35, row + 0.35, BLUE, **style)
+    axes.vlines(
+        marks["position"],
+        row - 0.35,
+        row + 0.35,
+        BLUE,
+        linewidth=0.7,
+        zorder=3,
+        rasterized=len(marks) > 5000,
+    )
     axes.grid(visible=False)
     axes.set(xlabel="Position in the text (tokens)", xlim=(0, None))
     canvas.plain_ticks(axes.xaxis)
