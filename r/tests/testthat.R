@@ -1,0 +1,4 @@
+library(testthat)
+library(corpdb)
+
+test_check("corpdb")
