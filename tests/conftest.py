@@ -1,5 +1,8 @@
+import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,3 +105,30 @@ def addresses(new_corpus):
     corpus = new_corpus("addresses")
     import_addresses(corpus)
     return corpus
+
+
+CLIENT = """
+import duckdb, json, sys
+with duckdb.connect(sys.argv[1], read_only=True) as connection:
+    print(json.dumps(connection.execute(sys.argv[2]).fetchall()))
+assert "corpdb" not in sys.modules
+"""
+
+
+@pytest.fixture(params=["this DuckDB", "the oldest DuckDB"])
+def client(request):
+    """Runs SQL on a corpus in a process that has DuckDB and no corpdb."""
+    python = sys.executable
+    if request.param == "the oldest DuckDB":
+        python = os.environ.get("CORPDB_TEST_OLD_CLIENT") or pytest.skip(
+            "CORPDB_TEST_OLD_CLIENT does not name a Python with DuckDB 1.4"
+        )
+
+    def ask(corpus, sql):
+        done = subprocess.run(
+            [python, "-c", CLIENT, corpus.path, sql], capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return ask

@@ -1,40 +1,10 @@
 """What a DuckDB client with no corpdb sees."""
 
-import json
-import os
-import subprocess
-import sys
-
 import polars as pl
 import pytest
 
 import corpdb
 from tests import oracles
-
-CLIENT = """
-import duckdb, json, sys
-with duckdb.connect(sys.argv[1], read_only=True) as connection:
-    print(json.dumps(connection.execute(sys.argv[2]).fetchall()))
-assert "corpdb" not in sys.modules
-"""
-
-
-@pytest.fixture(params=["this DuckDB", "the oldest DuckDB"])
-def client(request):
-    python = sys.executable
-    if request.param == "the oldest DuckDB":
-        python = os.environ.get("CORPDB_TEST_OLD_CLIENT") or pytest.skip(
-            "CORPDB_TEST_OLD_CLIENT does not name a Python with DuckDB 1.4"
-        )
-
-    def ask(corpus, sql):
-        done = subprocess.run(
-            [python, "-c", CLIENT, corpus.path, sql], capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
-
-    return ask
 
 
 def test_genre_variances_equal_pythons_and_the_definitions(client, ice_gb):
