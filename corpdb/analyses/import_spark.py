@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -107,7 +108,11 @@ def _context(master: str) -> Iterator[Any]:
     running = SparkContext._active_spark_context
     if running and running.master != master:
         raise UsageError(f"This process already uses the Spark master {running.master}.")
-    settings = {"spark.ui.enabled": "false", "spark.log.level": "ERROR"}
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": str(sys.stderr.isatty()).lower(),
+        "spark.log.level": "ERROR",
+    }
     if master.startswith("local"):
         settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -149,6 +154,8 @@ def store_counts(
     from corpdb.readers.decoding import EncodingError
     from corpdb.readers.sources import with_all_undecodable
 
+    if not re.fullmatch(r"local(-cluster)?(\[[\d*, ]+\])?|yarn|(spark|k8s)://.+", master):
+        raise UsageError("--spark takes a master such as 'local[4]', spark://HOST:7077 or yarn.")
     if source.others:
         raise UsageError("--spark reads files only. Write the texts to Parquet files first.")
     if len(writer.metadata) and len(writer.store.read("from features where attribute = 'stored'")):

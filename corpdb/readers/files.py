@@ -171,7 +171,7 @@ def blocks(
 def origin(file: File, text: str | None = None, line: int | None = None) -> Row:
     """The row of a text in a file. It takes the file's id unless it has its own."""
     folder = file.name.rpartition("/")[0] or file.root
-    where = {"@file": file.source, "@line": line, "@name": file.name}
+    where = {"@file": printable(file.source), "@line": line, "@name": file.name}
     return {"text": text or file.id, **where, "folder": folder}
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from corpdb.arrays import Ints
 from corpdb.errors import DataError, UsageError, listing
 from corpdb.readers.base import Options, Part, distinct_rows, spans_between, where
-from corpdb.readers.files import File, plain_name
+from corpdb.readers.files import File, plain_name, printable
 from corpdb.readers.markup import single_line
 from corpdb.readers.plain import from_strings
 from corpdb.readers.tables import Table, iter_table
@@ -39,7 +39,9 @@ def _origins(table: Table, ids: pl.Series, options: Options) -> pl.DataFrame:
         lines = table.lines.tolist()
         ids = pl.Series([options.name(i, table.name, n) for i, n in zip(ids, lines, strict=True)])
     places = pl.DataFrame({"text": ids.cast(pl.String), "@line": table.lines.astype(np.int64)})
-    return places.with_columns(pl.lit(table.name).alias("@file"), pl.lit(table.unit).alias("@unit"))
+    return places.with_columns(
+        pl.lit(printable(table.name)).alias("@file"), pl.lit(table.unit).alias("@unit")
+    )
 
 
 def _metadata(frame: pl.DataFrame, used: Iterable[str | None]) -> list[pl.Series]:

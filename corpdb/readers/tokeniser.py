@@ -14,8 +14,10 @@ from corpdb.readers.languages import ELISIONS
 
 PARAGRAPH = "\u2029"
 
-# Soft hyphens, direction marks, word joiners, stray byte-order marks and control codes.
-_INVISIBLE = r"[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff[\p{Cc}--\s]]"
+# Colour codes, soft hyphens, direction marks, word joiners, byte-order marks and control codes.
+_INVISIBLE = (
+    r"\x1b\[[0-9;]*m|[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff[\p{Cc}--\s]]"
+)
 _PICTURE = r"\p{Extended_Pictographic}[\p{Emoji_Modifier}\p{M}\U000E0020-\U000E007F]*"
 _CJK = r"\p{Han}\p{Hiragana}"
 _SOUTHEAST = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

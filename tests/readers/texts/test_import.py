@@ -1,3 +1,4 @@
+import sys
 from collections import Counter
 
 import pytest
@@ -119,3 +120,14 @@ def test_spark_counts_as_the_embedded_import_does(corpus, new_corpus, write):
     assert counts(counted) == counts(corpus) and counted.metadata().equals(corpus.metadata())
     assert not counted.has_tokens
     assert counted.rate("mer")["conf_low"].equals(corpus.rate("mer")["conf_low"])
+
+
+def test_a_wrong_spark_master_is_refused_before_java_starts(corpus, write):
+    with pytest.raises(UsageError, match="takes a master such as"):
+        corpus.import_texts(write("a.txt", "a"), spark="nonsense")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems need valid names")
+def test_a_file_name_that_is_not_utf8(corpus, write):
+    corpus.import_texts(write("caf\udce9.txt", "a").parent)
+    assert corpus.metadata()["text"].to_list() == ["caf\\xe9"]
