@@ -266,7 +266,8 @@ class _Study:
 
         text = (
             "The words that each group uses more than the rest, ranked by the lower end of the "
-            "Log Ratio's interval. Each 1 of Log Ratio is a doubling."
+            "Log Ratio's interval. Each 1 of Log Ratio is a doubling. A word with a large "
+            "adjusted p may owe its place to a few texts."
             + (" Click a word for its lines." if self.lines else "")
         )
         parts = [part(name, condition) for name, condition in groups.items()]

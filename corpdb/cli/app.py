@@ -43,7 +43,7 @@ def metavar(parameter: Parameter) -> str:
     """The word that stands for a parameter's value."""
     kind = value_type(parameter)
     if parameter.positional:
-        name = (parameter.about.metavar or parameter.name.upper()).removesuffix("...")
+        name = (parameter.about.metavar or parameter.name.upper()).strip("[].")
         return f"{name}..." if get_origin(kind) is list else name
     usual = {int: "N", float: "NUMBER", Path: "FILE", bool: ""}.get(kind, "TEXT")
     return parameter.about.metavar or ("NAME" if parameter.choices else usual)

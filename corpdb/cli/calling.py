@@ -10,9 +10,9 @@ from inspect import Parameter as Declared
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import corpdb
 from corpdb.cli.interrupts import interruptible
 from corpdb.commands import CREATING, load, takes_database
-from corpdb.corpus import Corpus
 from corpdb.errors import UsageError
 from corpdb.options import About, Parameter, parameters
 from corpdb.output import files, terminal
@@ -21,6 +21,7 @@ from corpdb.output.plots import PLOTS, check_plot
 from corpdb.output.text import printable
 from corpdb.resources import DEFAULT_MEMORY
 from corpdb.result import Result
+from corpdb.store.database import Database
 
 NOT_SAVED = {*CREATING, "annotate", "remove", "export", "save-feature", "meta store", "report"}
 """The commands whose table only says what they did."""
@@ -138,7 +139,9 @@ def call(name: str, values: dict[str, Any]) -> None:
     with ExitStack() as stack:
         if takes_database(function):
             resources = {key: shared.get(key) for key in ("memory", "threads")}
-            corpus = Corpus(values["db"], create=name in CREATING, **resources)
+            # A `Corpus` loads every analysis, which only --save is worth.
+            opener = corpdb.Corpus if "save" in shared else Database
+            corpus = opener(values["db"], create=name in CREATING, **resources)
             values["db"] = stack.enter_context(corpus)
             stack.enter_context(interruptible(corpus.store.connection))
         result = function(**values)

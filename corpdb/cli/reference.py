@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from textwrap import fill
 
+import corpdb
 from corpdb.cli.app import declaration, description, explanation, flag, metavar, usage
 from corpdb.cli.calling import added_options, shared_options
 from corpdb.cli.rcommands import HIDDEN, R_COMMANDS
@@ -60,9 +61,11 @@ def _python_call(name: str) -> str:
         for p in inspect.signature(function).parameters.values()
         if p.name != "db" or not takes_database(function)
     ]
-    owner = "corpus" if takes_database(function) else "corpdb"
-    call = f"{owner}.{function.__name__}{inspect.Signature(bare)}".replace("PosixPath", "Path")
-    return fill(call.replace("WindowsPath", "Path"), 96, subsequent_indent="    ")
+    owner, opening = "corpus." if takes_database(function) else "corpdb.", ""
+    if owner == "corpdb." and function.__name__ not in corpdb.__all__:
+        owner, opening = "", f"from {function.__module__} import {function.__name__}\n"
+    call = f"{owner}{function.__name__}{inspect.Signature(bare)}"
+    return opening + fill(call, 96, subsequent_indent="    ")
 
 
 def _section(name: str) -> list[str]:

@@ -76,7 +76,7 @@ def _kwic(result: Result) -> list[View]:
             for place, shown in enumerate(column(rows[name]) for name in metadata)
         ),
         replace(column(rows["left"]), align=">", overflow="start"),
-        replace(column(rows["match"]), align="^", overflow="middle"),
+        replace(column(rows["match"]), align="^", share=1.3),
         replace(column(rows["right"]), overflow="end"),
     ]
     return [View(columns)]

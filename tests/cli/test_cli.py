@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import corpdb
@@ -142,10 +143,12 @@ def test_the_shell_completes(cli, monkeypatch, typed, offered):
 
 
 def test_a_short_run_loads_no_heavy_library_and_caps_its_threads():
+    heavy = {"matplotlib", "pydantic_core", "rich", "jinja2", "lark", "corpdb.analyses.rate"}
+    if not duckdb.__version__.startswith("1."):  # DuckDB 1 loads these itself.
+        heavy |= {"pandas", "pyarrow"}
     program = (
         "import sys; from corpdb.cli import main; main(); import polars\n"
-        "heavy = {'pandas', 'pyarrow', 'matplotlib', 'pydantic_core', 'rich', 'jinja2', 'lark'}\n"
-        "print(heavy & set(sys.modules), polars.thread_pool_size())"
+        f"print({heavy} & set(sys.modules), polars.thread_pool_size())"
     )
     line = ["freq", "c.duckdb", "--top", "3", "--threads", "1"]
     out = subprocess.check_output([sys.executable, "-c", program, *line], text=True)

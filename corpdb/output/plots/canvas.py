@@ -5,13 +5,13 @@ import logging
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import polars as pl
-from matplotlib import font_manager, patheffects, ticker
+from matplotlib import patheffects, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -21,6 +21,7 @@ from matplotlib.transforms import Bbox
 
 from corpdb.arrays import Bools, Floats
 from corpdb.output.labels import interval_name
+from corpdb.output.plots.fonts import fonts_for
 from corpdb.output.text import clip, printable, wrap
 from corpdb.result import Result
 
@@ -30,7 +31,6 @@ INK, GREY, PALE = "#222222", "#777777", "#E4E4E4"
 WIDTH = 6.5
 ROW_HEIGHT = 0.2
 LABEL_CELLS = 38
-FONT = "DejaVu Sans"
 
 STYLE: Any = {
     "axes.axisbelow": True,
@@ -41,7 +41,6 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 9,
-    "font.family": FONT,
     "font.size": 8.5,
     "grid.color": PALE,
     "grid.linewidth": 0.6,
@@ -91,7 +90,7 @@ class Plot(Figure):
 
 def label(text: object, most: int = LABEL_CELLS) -> str:
     """Corpus text as a label of bounded length."""
-    return clip(printable(str(text)), most)
+    return clip(printable(str(text)), most, "middle")
 
 
 def axis_name(unit: str) -> str:
@@ -233,16 +232,15 @@ def hollow(axes: Axes, x: Any, y: Any, name: str) -> None:
     dots(axes, x, y, "white", edgecolors=BLUE, linewidths=1.0, s=18, zorder=5, label=name)
 
 
-def fit_intervals(
+def fit_axis(
     axes: Axes,
-    rows: Any,
     estimate: Floats,
     low: Floats,
     high: Floats,
     floor: float | None = None,
     include: float | None = None,
 ) -> None:
-    """Set the x axis so that a few huge intervals do not flatten the rest; arrows mark those."""
+    """Set the x axis so that a few huge intervals do not flatten the rest."""
     known = np.isfinite(estimate)
     if known.any():
         first, last = estimate[known].min(), estimate[known].max()
@@ -261,8 +259,15 @@ def fit_intervals(
         if floor is not None and left < floor + (right - left) / 2:
             left = floor
         axes.set_xlim(left, right)
-        arrows(axes, rows, low, high)
     plain_ticks(axes.xaxis)
+
+
+def fit_intervals(
+    axes: Axes, rows: Any, estimate: Floats, low: Floats, high: Floats, **limits: float | None
+) -> None:
+    """Set the x axis as `fit_axis` does, and mark the intervals that then run off it."""
+    fit_axis(axes, estimate, low, high, **limits)
+    arrows(axes, rows, low, high)
 
 
 def arrows(axes: Axes, rows: Any, low: Floats, high: Floats, colour: str = BLUE) -> None:
@@ -344,32 +349,6 @@ def name_points(axes: Axes, x: Floats, y: Floats, words: Iterable[str], most: in
             return
 
 
-def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
-    """Installed font families that have these characters, and the characters that none has."""
-    families = [FONT]
-    usual = font_manager.get_font(font_manager.findfont(FONT))
-    missing = {c for c in characters if c.isprintable() and not usual.get_char_index(ord(c))}
-    paths = font_manager.findSystemFonts() if missing else []
-    for path in sorted(paths, key=lambda path: ("Sans" not in path, "Regular" not in path, path)):
-        with suppress(OSError, RuntimeError):
-            font = font_manager.get_font(path)
-            found = {character for character in missing if font.get_char_index(ord(character))}
-            if found and font.scalable:
-                font_manager.fontManager.addfont(path)
-                families.append(font.family_name)
-                missing -= found
-    return families, missing
-
-
-def _characters(result: Result) -> set[str]:
-    """What the labels of a figure may hold, beyond ASCII."""
-    texts = [str(result.info)]
-    for table in (result.table, *result.details.values()):
-        for column in table.select(pl.col(pl.String)):
-            texts += [column.name, *column.filter(column.str.contains(r"[^ -~]")).head(2000)]
-    return set("".join(texts))
-
-
 def _align_left(axes: Axes) -> None:
     """Start row labels at one margin, so that their indents show a hierarchy."""
     labels = axes.get_yticklabels()
@@ -382,7 +361,7 @@ def _align_left(axes: Axes) -> None:
 
 def draw(function: Callable[[Result], Plot], result: Result) -> Figure:
     """Run a drawing function in the shared style, with fonts for the result's scripts."""
-    families, missing = _fonts_for(_characters(result))
+    families, missing = fonts_for(result)
     with _styled(STYLE | {"font.family": families}):
         figure = function(result)
         for axes in figure.axes:

@@ -36,9 +36,12 @@ def _draw_rates(axes: Axes, result: Result, panel: Panel) -> None:
         canvas.hollow(axes, estimate[lacking], y[lacking] - step, name)
     if max(panel.depths) and np.isfinite(estimate[0]):
         axes.axvline(estimate[0], color=GREY, linewidth=0.7, linestyle=(0, (2, 2)))
-    canvas.fit_intervals(axes, y - step, estimate, low, high, floor=0)
     if adjusted:
+        canvas.fit_axis(axes, estimate, np.fmin(low, plain[0]), np.fmax(high, plain[1]), floor=0)
         canvas.arrows(axes, y + 0.22, *plain, RED)
+    else:
+        canvas.fit_axis(axes, estimate, low, high, floor=0)
+    canvas.arrows(axes, y - step, low, high)
     axes.set_xlabel(canvas.axis_name(panel.scale.unit))
 
 
