@@ -64,10 +64,10 @@ RESAMPLED = {"hits": EXACT, "p2": 0.06}
 # quanteda count it once. That adds little around "company" and much around "the".
 # fmt: off
 GOALS = [
-    Goal("Import plain text", "import_plain", [0], [
+    Goal("Import plain text", "import_plain", [], [
         Peer("scikit-learn", 3, **OWN_TOKENS), Peer("Polars", 1, **OWN_TOKENS),
         Peer("quanteda", **OWN_TOKENS), Peer("conc", **OWN_TOKENS)]),
-    Goal("Import CoNLL-U, 1M tokens", "import_conllu", [0], [
+    Goal("Import CoNLL-U, 1M tokens", "import_conllu", [], [
         Peer("conllu", 10, tokens=EXACT, sentences=EXACT)]),
     Goal("Top 50 words, warm", "top", [10, 20, 50], [
         Peer("scikit-learn", 2), Peer("NLTK"), Peer("quanteda"), Peer("polars-corpus")]),
@@ -122,9 +122,17 @@ def _shared_tokens(bench):
     return once(bench.work / "corpora" / f"tokens-{sha256(table).hexdigest()[:8]}", make)
 
 
+def _import_inputs(bench, corpus):
+    """A few of the files come first, so that no side is timed loading its libraries."""
+    few = bench.folder()
+    for file in sorted(corpus.paths[0].iterdir())[:5]:
+        (few / file.name).write_bytes(file.read_bytes())
+    return {"arguments": [few, corpus.paths[0]], "options": corpus.options}
+
+
 def _inputs(bench, goal):
     if goal.task == "import_conllu":
-        return {"texts": corpora.treebank(bench, 4).paths[0]}
+        return _import_inputs(bench, corpora.treebank(bench, 4))
     if goal.task == "rates":
         database, counts = corpora.brown(bench).database(bench), bench.folder() / "counts.csv"
         with corpdb.open(database) as db:
@@ -132,10 +140,10 @@ def _inputs(bench, goal):
             db.counts(features).table.write_csv(counts)
         return {"database": database, "features": features, "counts": counts}
     corpus = corpora.ten_million(bench)
-    inputs = {"texts": corpus.paths[0], "meta": corpus.options["meta"]}
     if goal.task == "import_plain":
-        return inputs
-    return inputs | {"database": corpus.database(bench), "kept": _shared_tokens(bench)}
+        return _import_inputs(bench, corpus)
+    database, kept = corpus.database(bench), _shared_tokens(bench)
+    return {"texts": corpus.paths[0], "database": database, "kept": kept}
 
 
 def _peer(bench, name, job):

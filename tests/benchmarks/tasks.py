@@ -134,7 +134,7 @@ def through_cli(bench, corpus, task, keep=False):
         run = bench.process(line, folder)
         output = run.pop("output")
         if tabular:
-            table = pl.read_csv(output, separator="\t", quote_char=None, infer_schema=False)
+            table = pl.read_csv(output, separator="\t", infer_schema=False)
             table = table.with_columns(pl.col("^hits$").cast(pl.Float64))
             run["answer"] = {
                 "rows": len(table),

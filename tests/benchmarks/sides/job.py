@@ -14,8 +14,8 @@ REPLY = Path("reply.json").resolve()
 SPAN, MIN_FREQ, RESAMPLES = 5, 5, 1000
 
 
-def files():
-    return sorted(Path(JOB["texts"]).iterdir())
+def files(folder):
+    return sorted(Path(folder).iterdir())
 
 
 def texts():

@@ -1,23 +1,24 @@
 """conc, on its own spaCy tokens. Its concordance is its default: the first 20 sorted lines."""
 
 from functools import cache
+from tempfile import mkdtemp
 
 from conc.conc import Conc
 from conc.corpus import Corpus
 from job import JOB, MIN_FREQ, SPAN, keyed, serve, totals
 
 
-def _build(folder):
-    return Corpus("bench").build_from_files(JOB["texts"], folder, model=JOB["model"])
+def _build(texts, folder):
+    return Corpus("bench").build_from_files(texts, folder, model=JOB["model"])
 
 
-def import_plain(_):
-    built = _build("./")
+def import_plain(folder):
+    built = _build(folder, mkdtemp(dir=".") + "/")
     return lambda: totals(texts=built.document_count, words=built.word_token_count)
 
 
 def index():
-    _build(JOB["index"] + "/")
+    _build(JOB["texts"], JOB["index"] + "/")
 
 
 @cache

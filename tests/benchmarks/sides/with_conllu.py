@@ -4,9 +4,9 @@ import conllu
 from job import files, serve, totals
 
 
-def import_conllu(_):
+def import_conllu(folder):
     sentences = tokens = 0
-    for path in files():
+    for path in files(folder):
         with path.open() as file:
             for sentence in conllu.parse_incr(file):
                 sentences += 1

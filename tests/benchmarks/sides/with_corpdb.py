@@ -1,6 +1,7 @@
 """corpdb, with its defaults unless the task says otherwise."""
 
 from functools import cache
+from pathlib import Path
 
 from job import JOB, keyed, serve, totals
 
@@ -13,21 +14,17 @@ def corpus():
 
 
 def _words(result, **columns):
-    return lambda: keyed(result["word"], **{name: result[c] for name, c in columns.items()})
+    """G² is compared without its sign."""
+    return lambda: keyed(result["word"], **{name: result[c].abs() for name, c in columns.items()})
 
 
-def _imported(**options):
-    with corpdb.open("new.duckdb", create=True) as db:
-        result = db.import_texts(JOB["texts"], **options)
+def import_plain(folder):
+    with corpdb.open(f"{Path(folder).name}.duckdb", create=True) as db:
+        result = db.import_texts(folder, **JOB["options"])
     return lambda: totals(**result.rows()[0])
 
 
-def import_plain(_):
-    return _imported(meta=JOB["meta"], levels="genre")
-
-
-def import_conllu(_):
-    return _imported()
+import_conllu = import_plain
 
 
 def top(count):

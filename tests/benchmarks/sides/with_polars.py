@@ -4,8 +4,8 @@ import polars as pl
 from job import files, serve, totals
 
 
-def import_plain(_):
-    paths = files()
+def import_plain(folder):
+    paths = files(folder)
     texts = pl.LazyFrame({"text": [p.stem for p in paths], "token": [p.read_text() for p in paths]})
     tokens = pl.col("token").str.extract_all(r"\w+(?:['’-]\w+)*|[^\w\s]")
     texts.with_columns(tokens).explode("token").sink_parquet("tokens.parquet")

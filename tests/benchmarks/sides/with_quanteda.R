@@ -3,8 +3,8 @@
 source(file.path(dirname(sub("--file=", "", grep("--file=", commandArgs(), value = TRUE))), "job.R"))
 suppressMessages(library(quanteda))
 
-import_plain <- function(...) {
-  files <- list.files(job$texts, full.names = TRUE)
+import_plain <- function(folder) {
+  files <- list.files(folder, full.names = TRUE)
   bodies <- vapply(files, function(file) readChar(file, file.size(file), useBytes = TRUE), "")
   Encoding(bodies) <- "UTF-8"
   counts <- dfm(tokens(corpus(bodies)))

@@ -11,8 +11,8 @@ from job import JOB, MIN_FREQ, files, keyed, serve, texts, totals
 from sklearn.feature_extraction.text import CountVectorizer
 
 
-def import_plain(_):
-    counts = CountVectorizer(input="filename", token_pattern=r"\w+").fit_transform(files())
+def import_plain(folder):
+    counts = CountVectorizer(input="filename", token_pattern=r"\w+").fit_transform(files(folder))
     return lambda: totals(texts=counts.shape[0], words=counts.sum())
 
 
