@@ -12,13 +12,8 @@ create table corpdb_results (name varchar not null, parameters varchar not null)
 -- One row per text: its id, then a column for each item of metadata.
 create table texts (text varchar);
 
--- One row per text. Its tokens are at first_position and the positions after it.
-create table corpdb_texts (
-    text_id integer not null,
-    text varchar not null,
-    first_position bigint not null,
-    tokens bigint not null
-);
+-- One row per text, with its length.
+create table corpdb_texts (text_id integer not null, text varchar not null, tokens bigint not null);
 
 -- One row per thing that is counted in every text. The attribute is 'lower' for a
 -- lower-cased form, 'stored' for imported counts and 'saved' for a query's counts.
@@ -51,9 +46,11 @@ create table corpdb_types (
     annotation varchar[]
 );
 
--- One row per token, in order. head is the distance to the syntactic head.
+-- One row per short run of a text's tokens, in order; a row for each token takes three times as
+-- long to write. start counts from 0 in the text. heads holds the distance from each token to its
+-- syntactic head, or 0, and is null in a corpus that has none.
 create table corpdb_tokens (
-    text_id integer not null, position bigint not null, type_id integer not null, head integer
+    text_id integer not null, start integer not null, type_ids integer[] not null, heads integer[]
 );
 
 -- One row per span, such as a sentence. start counts from 0 in its text.

@@ -1,15 +1,23 @@
 -- One row per token. position and head count from 1 in the text.
 -- corpdb puts a column for each of the corpus's token attributes in place of the marker.
 create or replace view token_view as
+with tokens as (
+    select
+        text_id,
+        unnest(range(start + 1, start + 1 + len(type_ids))) as position,
+        unnest(type_ids) as type_id,
+        unnest(heads) as head
+    from corpdb_tokens
+)
 select
     ids.text,
-    tokens.position - ids.first_position + 1 as position,
+    tokens.position,
     types.word,
     forms.feature as lower,
     /* attributes */
     forms.baseline = 'words' as is_word,
-    tokens.position - ids.first_position + 1 + nullif(tokens.head, 0) as head
-from corpdb_tokens as tokens
+    tokens.position + nullif(tokens.head, 0) as head
+from tokens
 inner join corpdb_types as types on tokens.type_id = types.type_id
 inner join corpdb_features as forms on types.feature_id = forms.feature_id
 inner join corpdb_texts as ids on tokens.text_id = ids.text_id;

@@ -44,7 +44,8 @@ def compare(
     """Compare one rate between every pair of groups, and test whether all are alike.
 
     The difference is a minus b, and log_ratio is log2 of a over b. p_homogeneity, the same in
-    every row, tests all the groups at once; for two groups it is p_value. A unit that is in two groups is allowed for.
+    every row, tests all the groups at once; for two groups it is p_value.
+    A unit that is in two groups is allowed for.
 
     Example:
         corpdb compare demo.duckdb government --by century

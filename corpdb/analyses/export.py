@@ -17,7 +17,7 @@ from corpdb.errors import UsageError, listing
 from corpdb.options import About, Where
 from corpdb.progress import progress
 from corpdb.result import Result, command
-from corpdb.store.blocks import Block
+from corpdb.store.blocks import Block, has_heads
 from corpdb.store.database import Database
 
 BATCH_ROWS = 250_000
@@ -75,7 +75,7 @@ def export(
     notes: list[str] = []
     frames: Iterator[pl.DataFrame]
     if what == "tokens":
-        heads = tokens.has_heads(db)
+        heads = has_heads(db)
         frames = _tokens(db, wanted, chosen, heads)
         notes += tokens.losses(db, chosen or "", heads)
     else:

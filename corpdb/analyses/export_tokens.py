@@ -15,11 +15,6 @@ CONLLU_FIELDS = ("lemma", "upos", "pos", "feats", "head", "deprel", "deps", "mis
 _XML = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
-def has_heads(db: Database) -> bool:
-    """Whether any token has a syntactic head."""
-    return len(db.store.read("select 1 from corpdb_tokens where head != 0 limit 1")) > 0
-
-
 def _attributes(block: Block) -> pl.DataFrame:
     lexicons = {name: block.db.lexicon(name) for name in ("word", *block.db.annotations())}
     return pl.DataFrame(

@@ -104,7 +104,7 @@ def _context(master: str) -> Iterator[Any]:
         from pyspark import SparkConf, SparkContext
         from pyspark.errors import PySparkException
     except ImportError:
-        raise UsageError("--spark needs pyspark and Java: pip install 'corpdb[spark]'.") from None
+        raise UsageError("--spark needs Java and pyspark: pip install pyspark") from None
     running = SparkContext._active_spark_context
     if running and running.master != master:
         raise UsageError(f"This process already uses the Spark master {running.master}.")

@@ -84,7 +84,12 @@ def kwic(
         def in_block(block: Block) -> pl.DataFrame:
             first, last = np.searchsorted(starts, block.offset + block.bounds[[0, -1]])
             return _stretches(
-                block, starts[first:last] - block.offset, lengths[first:last], attribute, stretches
+                block,
+                starts[first:last] - block.offset,
+                lengths[first:last],
+                attribute,
+                stretches,
+                partner is not None,
             )
 
         starts, lengths = hits["start"].to_numpy(), hits["length"].to_numpy()
@@ -139,12 +144,17 @@ def _sort_stretches(keys: list[str], left: int, right: int) -> dict[str, tuple[i
 
 
 def _stretches(
-    block: Block, starts: Ints, lengths: Ints, attribute: str, wanted: dict[str, tuple[int, int]]
+    block: Block,
+    starts: Ints,
+    lengths: Ints,
+    attribute: str,
+    wanted: dict[str, tuple[int, int]],
+    in_words: bool,
 ) -> pl.DataFrame:
     """Tokens around each match as text, cut off at the ends of its text.
 
     A stretch gives its first and last token: -1 is just before the match, 1 just after it, and
-    (0, 0) is the match itself.
+    (0, 0) is the match itself. With `in_words`, punctuation takes no place at the far end.
     """
     values, codes = block.db.lexicon(attribute)
     text = block.text_of(starts)
@@ -157,6 +167,20 @@ def _stretches(
         if first or last:
             edge = starts if last < 0 else stops - 1
             begin, end = np.clip(edge + first, low, high), np.clip(edge + last + 1, low, high)
+            if in_words and first <= last and (last == -1 or first == 1):
+                words = np.concatenate([[0], block.words, block.bounds[-1:]])
+                if first == 1:
+                    end = np.clip(
+                        words.take(np.searchsorted(block.words, stops) + last, mode="clip") + 1,
+                        stops,
+                        high,
+                    )
+                else:
+                    begin = np.clip(
+                        words.take(np.searchsorted(block.words, starts) + 1 + first, mode="clip"),
+                        low,
+                        starts,
+                    )
         sizes = np.maximum(end - begin, 0)
         columns[name] = pl.repeat("", len(starts), eager=True)
         if sizes.any():

@@ -11,8 +11,8 @@ from corpdb.arrays import Bools, Ints
 from corpdb.errors import QueryError, UsageError, unknown
 from corpdb.query import tree
 from corpdb.query.values import passing
-from corpdb.store.blocks import Block
-from corpdb.store.database import Database, kept
+from corpdb.store.blocks import Block, has_heads
+from corpdb.store.database import Database
 
 FEW_TYPES = 6
 """Up to this many types, comparing every token with each beats a table lookup."""
@@ -52,11 +52,6 @@ class TokenTest:
             passed = self.types.take(block.types)
         positions = np.flatnonzero(passed)
         return positions[self.check(block, positions)] if self.check else positions
-
-
-@kept
-def _has_heads(db: Database) -> bool:
-    return len(db.store.read("select 1 from corpdb_tokens where head != 0 limit 1")) > 0
 
 
 def token_test(db: Database, condition: tree.Condition, query: str) -> TokenTest:
@@ -101,7 +96,7 @@ def _attribute_test(db: Database, test: tree.Test, query: str, everything: Bools
     *steps, name = test.attribute.split(".")
     if set(steps) - {"head"}:
         steps, name = [], test.attribute
-    if steps and not _has_heads(db):
+    if steps and not has_heads(db):
         raise QueryError("This corpus has no syntactic heads.", query, test.at)
     try:
         attribute = db.attribute(name)

@@ -1,27 +1,26 @@
 """CoNLL-U. Multiword ranges and empty nodes are not tokens; comments are metadata."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NoReturn
 
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints
+from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError
-from corpdb.readers.base import Options, Part, distinct_rows, spans_between, spans_of, where
+from corpdb.readers.base import Options, Part, spans_between, spans_of, where
 from corpdb.readers.files import (
     File,
     Passage,
     Row,
     blocks,
     describe,
-    lines_of,
     origin,
     plain_name,
     text_rows,
 )
+from corpdb.readers.slices import Buffer, distinct_numbers
 
 FIELDS = ("id", "word", "lemma", "upos", "pos", "feats", "head", "deprel", "deps", "misc")
 _UNSTORED = ("id", "head", "deps", "misc", "_")
@@ -30,14 +29,32 @@ _COPIES = r"^(?:text|text_.*|translit|global\..*|newpar.*|newdoc)$"
 """Comments that repeat the sentence or describe the file."""
 
 
-@dataclass
 class _Lines:
-    """The lines of a block."""
+    """The lines of a block, as places in one buffer."""
 
-    block: list[Passage]
-    lines: pl.Series
-    first: Ints
-    """The first line of each passage."""
+    def __init__(self, block: list[Passage]) -> None:
+        self.block = block
+        pieces = [piece for passage in block for piece in passage.pieces]
+        ended = [piece if piece.endswith("\n") or not piece else f"{piece}\n" for piece in pieces]
+        self.buffer = buffer = Buffer(pl.Series(ended, dtype=pl.String))
+        controls = np.flatnonzero(buffer.bytes <= ord("\n"))
+        self.marks = controls[buffer.bytes.take(controls) >= ord("\t")]
+        """The places of tabs and line ends."""
+        ends = np.flatnonzero(buffer.bytes.take(self.marks) == ord("\n"))
+        self.tabs, self.stops = np.diff(ends, prepend=-1) - 1, self.marks.take(ends)
+        self.first_mark, self.starts = ends - self.tabs, np.append(0, self.stops + 1)[:-1]
+        passages = offsets(np.array([len(passage.pieces) for passage in block]))
+        self.first = np.searchsorted(self.starts, buffer.bounds[passages])
+        """The first line of each passage."""
+
+    def text(self, lines: Ints) -> pl.Series:
+        return self.buffer.strings(self.starts[lines], self.stops[lines])
+
+    def fields(self, lines: Ints, first: int, last: int) -> tuple[pl.Series, Ints]:
+        """The distinct texts from one field to another, and each line's place among them."""
+        marks = self.first_mark.take(lines)
+        starts = self.marks.take(marks + first - 1) + 1 if first else self.starts.take(lines)
+        return self.buffer.distinct(starts, self.marks.take(marks + last))
 
     def passage(self, lines: Ints) -> Ints:
         return np.searchsorted(self.first, lines, "right") - 1
@@ -52,47 +69,47 @@ class _Lines:
 
 
 def _cut(text: str) -> int:
-    """After the last sentence that is complete, so that comments stay with theirs."""
-    at = len(text)
+    """After a sentence that is complete, so that comments stay with theirs: the one before the
+    last paragraph if there are paragraphs, or else the last.
+    """
+    paragraph = text.rfind("\n# newpar")
+    at = paragraph + 1 if paragraph > 0 else len(text)
     while (at := text.rfind("\n\n", 0, at)) > 0:
         if text[text.rfind("\n", 0, at) + 1] not in "#\n":
             return at + 2
     return 0
 
 
-def _fields(source: _Lines, rows: Ints, names: list[str]) -> tuple[pl.DataFrame, Ints]:
-    """The fields of the lines that are words, and the numbers of those lines."""
-    parts = source.lines.gather(rows).str.splitn("\t", len(names)).struct.unnest()
-    fields = parts.rename(dict(zip(parts.columns, names, strict=True)))
-    last = fields[names[-1]]
-    overlong = last.str.strip_chars_end().str.contains("\t", literal=True)
-    for row in where(last.is_null() | overlong)[:1]:
-        found = source.lines[int(rows[row])].count("\t") + 1
-        source.refuse(
-            rows[row], f"A CoNLL-U line has {len(names)} fields between tabs, not {found}."
-        )
-    numbers = fields["id"].cast(pl.Int32, strict=False)
-    others = where(numbers.is_null())
-    for row in others[where(~fields["id"].gather(others).str.contains(r"^\d+[-.]\d+$"))][:1]:
-        source.refuse(rows[row], f"{fields['id'][int(row)][:20]!r} is not a word's number.")
-    words = numbers.is_not_null()
-    fields, rows = fields.with_columns(numbers).filter(words), rows[words.to_numpy()]
-    for row in where(fields["word"].str.strip_chars() == "")[:1]:
-        source.refuse(rows[row], "The word is empty.")
-    return fields, rows
+def _words(source: _Lines, rows: Ints, names: list[str]) -> tuple[Ints, Ints]:
+    """Those of the lines that are words, and their numbers in their sentences."""
+    odd = rows[source.tabs[rows] != len(names) - 1]
+    overlong = source.text(odd).str.strip_chars_end().str.count_matches("\t") >= len(names)
+    for row in odd[(source.tabs[odd] < len(names)) | overlong.to_numpy()][:1]:
+        found = source.tabs[row] + 1
+        source.refuse(row, f"A CoNLL-U line has {len(names)} fields between tabs, not {found}.")
+    ids, codes = source.fields(rows, names.index("id"), names.index("id"))
+    numbers = ids.cast(pl.Int32, strict=False)
+    for code in where(numbers.is_null() & ~ids.str.contains(r"^\d+[-.]\d+$"))[:1]:
+        source.refuse(rows[codes == code][0], f"{ids[int(code)][:20]!r} is not a word's number.")
+    words = numbers.is_not_null().to_numpy().take(codes)
+    return rows[words], numbers.fill_null(0).to_numpy().take(codes[words])
 
 
-def _heads(source: _Lines, fields: pl.DataFrame, rows: Ints, bounds: Ints) -> Ints | None:
+def _heads(source: _Lines, rows: Ints, names: list[str], ids: Ints, bounds: Ints) -> Ints | None:
     """The distance from each word to its head."""
-    if "head" not in fields.columns or (fields["head"] == "_").all():
+    if "head" not in names:
         return None
-    heads = fields["head"].cast(pl.Int32, strict=False).fill_null(-1).to_numpy()
-    heads = np.where((fields["head"] == "_").to_numpy(), 0, heads)
+    given, codes = source.fields(rows, names.index("head"), names.index("head"))
+    if (given == "_").all():
+        return None
+    heads = (
+        given.replace("_", "0").cast(pl.Int32, strict=False).fill_null(-1).to_numpy().take(codes)
+    )
     sizes = np.diff(bounds)
     for row in np.flatnonzero((heads < 0) | (heads > np.repeat(sizes, sizes)))[:1]:
-        head = fields["head"][int(row)][:20]
+        head = given[int(codes[row])][:20]
         source.refuse(rows[row], f"The head {head!r} is not a word of this sentence.")
-    return np.where(heads > 0, heads - fields["id"].to_numpy(), 0).astype(np.int32)
+    return np.where(heads > 0, heads - ids, 0).astype(np.int32)
 
 
 def _sentence_bounds(source: _Lines, ids: Ints, rows: Ints, blanks: Ints) -> Ints:
@@ -109,17 +126,29 @@ def _sentence_bounds(source: _Lines, ids: Ints, rows: Ints, blanks: Ints) -> Int
     return bounds
 
 
-def _types(fields: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
-    """The distinct combinations of attributes, and each token's."""
-    kept = fields.select(name for name in fields.columns if not name.startswith("@"))
-    kept = kept.drop(_UNSTORED, strict=False)
-    groups, tokens = distinct_rows(kept)
+def _types(source: _Lines, rows: Ints, names: list[str]) -> tuple[pl.DataFrame, Ints]:
+    """The distinct combinations of attributes, and each token's. Neighbouring fields are read as
+    one string, and split only where that is new.
+    """
+    groups, tokens = pl.DataFrame(), rows
+    for stored, run in groupby(names, lambda name: name not in _UNSTORED and name[0] != "@"):
+        if not stored:
+            continue
+        fields = list(run)
+        values, codes = source.fields(rows, names.index(fields[0]), names.index(fields[-1]))
+        more = values.str.splitn("\t", len(fields)).struct.rename_fields(fields).struct.unnest()
+        if groups.width:
+            pairs, codes = distinct_numbers(tokens.astype(np.int64) << 32 | codes)
+            more = groups[pairs >> 32].hstack(more[pairs & 0xFFFFFFFF])
+        groups, tokens = more, codes
+    for code in where(groups["word"].str.strip_chars() == "")[:1]:
+        source.refuse(rows[tokens == code][0], "The word is empty.")
     # An underscore means "not given", except as the lemma of an underscore.
     given = (
         pl.when(~pl.col(name).is_in(["_", ""]) | (pl.col("word") == "_") & (name == "lemma")).then(
             name
         )
-        for name in kept.columns
+        for name in groups.columns
         if name != "word"
     )
     types = groups.select("word", *given)
@@ -129,7 +158,7 @@ def _types(fields: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
 def _comments(source: _Lines, numbers: Ints, starts: Ints) -> pl.DataFrame:
     """`line`, `key`, `value`, and the `sentence` that follows, given each one's first line."""
     pair = pl.col("comment").str.slice(1).str.splitn("=", 2).struct
-    comments = pl.DataFrame({"comment": source.lines.gather(numbers)}).select(
+    comments = pl.DataFrame({"comment": source.text(numbers)}).select(
         line=pl.Series(numbers),
         sentence=pl.Series(np.searchsorted(starts, numbers)),
         key=pair[0].str.strip_chars(),
@@ -249,16 +278,18 @@ class _Sentences:
 
     def __init__(self, given: tuple[list[str], list[Passage]]) -> None:
         names, block = given
-        self.source = source = _Lines(block, *lines_of(block))
-        lines = source.lines
-        comment, blank = lines.str.starts_with("#"), lines.str.strip_chars_start() == ""
-        fields, rows = _fields(source, where(~comment & ~blank), names)
-        breaks = np.sort(np.concatenate([where(blank), source.first[1:] - 0.5]))
-        self.bounds = _sentence_bounds(source, fields["id"].to_numpy(), rows, breaks)
-        self.heads = _heads(source, fields, rows, self.bounds)
+        self.source = source = _Lines(block)
+        opening = source.buffer.bytes.take(source.starts)
+        comment, blank = opening == ord("#"), opening == ord("\n")
+        unusual = np.flatnonzero(~comment & ~blank & (opening - np.uint8(ord("0")) > 9))
+        blank[unusual] = (source.text(unusual).str.strip_chars() == "").to_numpy()
+        rows, ids = _words(source, np.flatnonzero(~comment & ~blank), names)
+        self.types, self.tokens = _types(source, rows, names)
+        breaks = np.sort(np.concatenate([np.flatnonzero(blank), source.first[1:] - 0.5]))
+        self.bounds = _sentence_bounds(source, ids, rows, breaks)
+        self.heads = _heads(source, rows, names, ids, self.bounds)
         self.starts = rows[self.bounds[:-1]]
-        self.types, self.tokens = _types(fields)
-        self.comments = _comments(source, where(comment), self.starts)
+        self.comments = _comments(source, np.flatnonzero(comment), self.starts)
         self.values = _sentence_values(self.comments, self.bounds)
 
     def part(self, documents: _Documents) -> Part:

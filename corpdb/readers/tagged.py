@@ -54,6 +54,7 @@ def read(files: Iterable[File], options: Options) -> Iterator[Part]:
 def _part(block: list[Passage], separator: str, names: list[str], options: Options) -> Part:
     lines, first_lines = lines_of(block)
     chunks, codes, chunk_bounds = chunked(lines.str.replace_all(r"[\s--[ ]]", " "))
+    chunks = chunks.str.strip_chars_end(" ")
     filled = chunks != ""
     types = _types(chunks.filter(filled), separator, names)
     tokens, starts = expand(filled.to_numpy().astype(np.int32), codes)

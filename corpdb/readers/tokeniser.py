@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from corpdb.arrays import Ints, offsets
-from corpdb.readers.base import encoded, flat, where
+from corpdb.readers.base import flat
 from corpdb.readers.languages import ELISIONS
 
 PARAGRAPH = "\u2029"
@@ -98,12 +98,19 @@ def split_words(text: str, language: str | None, *, wildcards: bool = False) -> 
 
 
 def chunked(strings: pl.Series) -> tuple[pl.Series, Ints, Ints]:
-    """Cut at spaces, tabs and line ends: the distinct chunks, their sequence, and its bounds."""
-    spaced = strings.str.replace_all("\n", " ", literal=True).str.replace_all(
-        "\t", " ", literal=True
-    )
-    chunks, lengths = flat(spaced.str.split(" "))
-    return *encoded(chunks), offsets(lengths)
+    """Cut after spaces, tabs and line ends: the distinct chunks, their sequence, and its bounds.
+
+    A chunk keeps the white space that follows it.
+    """
+    from corpdb.readers.slices import Buffer
+
+    text = Buffer(strings)
+    space = (text.bytes == ord(" ")) | (text.bytes - np.uint8(ord("\t")) < 2)
+    opens = np.empty(len(space) + 1, np.bool_)
+    np.greater(space[:-1], space[1:], out=opens[1:-1])
+    opens[text.bounds] = True
+    cuts = np.flatnonzero(opens)
+    return *text.distinct(cuts), np.searchsorted(cuts, text.bounds)
 
 
 def expand(sizes: Ints, codes: Ints) -> tuple[Ints, Ints]:
@@ -154,10 +161,14 @@ def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]
 
 def tokenise(strings: pl.Series, language: str | None) -> Tokens:
     """Split NFC strings with LF line ends."""
-    marked = strings.fill_null("").str.replace_all(r"\n\s*\n", f" {PARAGRAPH} ")
-    chunks, codes, bounds = chunked(marked)
+    spaced, codes, bounds = chunked(strings)
+    chunks = spaced.str.strip_chars_end()
     types, sizes = _types(chunks, language)
     tokens, starts = expand(sizes, codes)
-    blank = where(chunks == PARAGRAPH)
-    paragraphs = starts[:-1][codes == blank[0]] if len(blank) else blank
+    # A paragraph starts where two line ends come before one token.
+    line_ends = spaced.str.count_matches("\n", literal=True).to_numpy().astype(np.int32)
+    line_ends += 2 * spaced.str.contains(PARAGRAPH, literal=True).to_numpy()
+    ending = np.flatnonzero((line_ends > 0).take(codes))
+    after = np.repeat(starts[ending + 1], np.minimum(line_ends, 2).take(codes[ending]))
+    paragraphs = after[1:][after[1:] == after[:-1]]
     return Tokens(types, tokens, np.diff(starts[bounds]).astype(np.int64), paragraphs)

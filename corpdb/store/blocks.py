@@ -33,12 +33,14 @@ class Block:
     @cached_property
     def types(self) -> Ints:
         """Each token's type."""
-        return _column(self.db, self.first, self.last, "type_id")
+        return _column(self.db, self.first, self.last, "type_ids")
 
     @cached_property
     def heads(self) -> Ints:
         """The distance from each token to its head; 0 for none."""
-        return _column(self.db, self.first, self.last, "coalesce(head, 0)")
+        return _column(
+            self.db, self.first, self.last, "coalesce(heads, list_resize([0], len(type_ids), 0))"
+        )
 
     @property
     def words(self) -> Ints:
@@ -67,6 +69,12 @@ def blocks(db: Database, wanted: Bools | None = None) -> list[Block]:
     ]
 
 
+@kept
+def has_heads(db: Database) -> bool:
+    """Whether any token has a syntactic head."""
+    return len(db.store.read("select 1 from corpdb_tokens where heads is not null limit 1")) > 0
+
+
 def _id_range(db: Database, first: int, last: int) -> str:
     ids = db.text_index()["text_id"]
     return f"text_id between {ids[first]:d} and {ids[last - 1]:d}"
@@ -75,7 +83,7 @@ def _id_range(db: Database, first: int, last: int) -> str:
 @kept
 def _column(db: Database, first: int, last: int, column: str) -> Ints:
     sql = f"select {column} from corpdb_tokens where {_id_range(db, first, last)}"
-    return db.store.read(sql).to_series().to_numpy()
+    return db.store.read(sql).to_series().explode(empty_as_null=False, keep_nulls=False).to_numpy()
 
 
 @kept

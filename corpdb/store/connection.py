@@ -29,7 +29,8 @@ class _Stream:
     """A frame as a bare Arrow stream, which DuckDB reads without importing pyarrow."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self.frame = frame
+        # DuckDB 1 filters a stream through pyarrow, which cannot filter Polars' strings.
+        self.frame = frame.to_arrow() if duckdb.__version__.startswith("1.") else frame
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.frame.__arrow_c_stream__(requested_schema)
@@ -174,10 +175,9 @@ class Store:
     def _given(self, frames: dict[str, pl.DataFrame]) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._lock:
             connection = self.connection
-            for name, frame in frames.items():
-                # DuckDB 1 filters a stream through pyarrow, which cannot filter Polars' strings.
-                old = duckdb.__version__.startswith("1.")
-                connection.register(name, frame.to_arrow() if old else _Stream(frame))
+            streams = {name: _Stream(frame) for name, frame in frames.items()}
+            for name, stream in streams.items():
+                connection.register(name, stream)
             try:
                 yield connection
             except duckdb.Error as error:
@@ -189,7 +189,8 @@ class Store:
                     raise KeyboardInterrupt from None
                 raise
             finally:
-                for name in frames:
+                for name, stream in streams.items():
+                    del stream.frame  # DuckDB holds on to the stream until the commit.
                     with suppress(duckdb.TransactionException, duckdb.FatalException):
                         connection.unregister(name)
 

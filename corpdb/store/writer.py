@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints, offsets, sum_by, tally
+from corpdb.arrays import Ints, offsets, ranges, sum_by, tally
 from corpdb.batch import Batch
 from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.store.database import Database
@@ -15,6 +15,7 @@ from corpdb.store.vocabulary import Vocabulary
 
 PER_TEXT = ("texts", "tokens", "counts", "sizes", "spans", "span_values")
 SLICE = 4_000_000
+RUN = 32
 
 
 @contextmanager
@@ -43,10 +44,7 @@ class Writer:
         self._new: list[pl.Series] = []
         self._deleted = False
         self._span_names = {(e, a) for e, found in db.span_names().items() for a in (None, *found)}
-        self.first_text_id, self._position = self.store.read(
-            "select coalesce(max(text_id) + 1, 0) as a, "
-            "coalesce(max(first_position + tokens), 0) as b from corpdb_texts"
-        ).row(0)
+        self.first_text_id = int(self._old["text_id"].to_numpy().max(initial=-1)) + 1
         self._text_id: int = self.first_text_id
 
     def declare(self, kind: str, language: str | None = None) -> None:
@@ -80,18 +78,11 @@ class Writer:
         self.replaced += len(taken)
         self.remove(taken)
         text_ids = np.arange(self._text_id, self._text_id + len(ids), dtype=np.int32)
-        bounds = offsets(lengths) + self._position
-        rows = {"text_id": text_ids, "text": ids, "first_position": bounds[:-1], "tokens": lengths}
+        rows = {"text_id": text_ids, "text": ids, "tokens": lengths}
         self.store.insert("corpdb_texts", pl.DataFrame(rows))
         self._new.append(ids)
-        self._text_id, self._position = self._text_id + len(ids), int(bounds[-1])
+        self._text_id += len(ids)
         return text_ids
-
-    def _append(self, table: str, rows: pl.DataFrame) -> None:
-        """Insert many rows, and empty their frame, which DuckDB holds until the commit."""
-        self.store.insert(table, rows)
-        for name in rows.columns:
-            rows.drop_in_place(name)
 
     def add_sizes(self, baseline: str, text_ids: Ints, sizes: Ints) -> None:
         """Store the texts' sizes in one baseline."""
@@ -102,17 +93,16 @@ class Writer:
         """Store counts, at most one per feature and text. `vocabulary` gives the feature ids."""
         rows = pl.DataFrame({"feature_id": feature_ids, "text_id": text_ids, "hits": hits})
         rows = rows if hits.all() else rows.filter(pl.col("hits") > 0)
-        self._append(
+        self.store.insert(
             "corpdb_counts",
             rows if rows["feature_id"].is_sorted() else rows.sort("feature_id", "text_id"),
         )
 
     def add_batch(self, batch: Batch) -> None:
         """Store tokenised texts with their counts. Their metadata go through `add_metadata`."""
-        first = self._position
         text_ids = self.add_texts(batch.texts["text"], batch.lengths)
         bounds = offsets(batch.lengths)
-        self._add_tokens(batch, text_ids, bounds, first)
+        self._add_tokens(batch, text_ids, bounds)
         self.add_sizes("tokens", text_ids, batch.lengths)
         for table, spans in (("spans", batch.spans), ("span_values", batch.span_values)):
             names = [name for name in ("element", "attribute") if name in spans.columns]
@@ -124,13 +114,13 @@ class Writer:
                 start=starts - bounds[text],
                 length=pl.col("stop") - pl.col("start"),
             )
-            self._append(f"corpdb_{table}", rows.drop("stop"))
+            self.store.insert(f"corpdb_{table}", rows.drop("stop"))
             for name in spans.select(names).unique().rows():
                 self._name_span(*name)
         sentences = batch.spans.filter(pl.col("element") == "s")["start"].to_numpy()
         self.add_sizes("sentences", text_ids, np.diff(np.searchsorted(np.sort(sentences), bounds)))
 
-    def _add_tokens(self, batch: Batch, text_ids: Ints, bounds: Ints, first: int) -> None:
+    def _add_tokens(self, batch: Batch, text_ids: Ints, bounds: Ints) -> None:
         """Store tokens and their counts, a slice at a time, since one text may be huge."""
         slices = [slice(at, at + SLICE) for at in range(0, len(batch.tokens), SLICE)]
         uses = np.zeros(len(batch.types), np.int64)
@@ -142,15 +132,11 @@ class Writer:
         found = [(bounds[:0], bounds[:0])]
         for part in slices:
             tokens = batch.tokens[part].astype(np.intp)
-            lengths = np.diff(bounds.clip(part.start, part.stop))
-            text = np.repeat(text_ids, lengths)
-            rows = {
-                "text_id": text,
-                "position": np.arange(first + part.start, first + part.start + len(tokens)),
-                "type_id": type_ids.take(tokens),
-            }
-            heads = {} if batch.heads is None else {"head": batch.heads[part]}
-            self._append("corpdb_tokens", pl.DataFrame(rows | heads))
+            edges = bounds.clip(part.start, part.stop)
+            heads = None if batch.heads is None else batch.heads[part]
+            rows = _runs(text_ids, edges - bounds, edges - part.start, type_ids.take(tokens), heads)
+            self.store.insert("corpdb_tokens", rows)
+            text = np.repeat(text_ids, np.diff(edges))
             found.append(tally(type_keys.take(tokens) | text.view(np.uint32) << 1))
         keys, hits = found[-1]
         if len(slices) > 1:
@@ -244,9 +230,9 @@ class Writer:
             raise DataError(f"Two texts cannot have one id: {listing(repeated)}.")
         # Rebuilt and not altered: DuckDB 1.5 cannot commit an ALTER beside a delete.
         self.store.run(
-            "create or replace table texts as select * exclude (corpdb_order) "
-            "from (select text, text_id as corpdb_order from corpdb_texts) "
-            "left join given using (text) order by corpdb_order",
+            'create or replace table texts as select * exclude (" id") '
+            'from (select text, text_id as " id" from corpdb_texts) '
+            'left join given using (text) order by " id"',
             given=self.metadata.with_columns(pl.col(pl.Null).cast(pl.String)),
         )
         self.store.cache.clear()
@@ -259,9 +245,27 @@ class Writer:
         self.store.insert("corpdb_levels", levels.with_row_index("depth", 1))
         if self._deleted:
             self.store.run(
-                "delete from corpdb_types where type_id not in (select type_id from corpdb_tokens);"
+                "delete from corpdb_types where type_id not in "
+                "(select distinct unnest(type_ids) from corpdb_tokens);"
                 "delete from corpdb_features where (attribute = 'lower' and feature_id not in "
                 "(select feature_id from corpdb_counts)) or (attribute = 'stored' and baseline "
                 "not in (select baseline from corpdb_sizes))"
             )
         self.store.run(public_objects(self.vocabulary.annotations, self.levels))
+
+
+def _runs(
+    text_ids: Ints, done: Ints, edges: Ints, type_ids: Ints, heads: Ints | None
+) -> pl.DataFrame:
+    """Rows of corpdb_tokens for the texts between `edges`, of which `done` tokens are stored."""
+    import pyarrow as pa
+
+    counts = -(-np.diff(edges) // RUN)
+    text, within = np.repeat(np.arange(len(counts)), counts), ranges(0 * counts, counts) * RUN
+    cuts = pl.Series(np.append(edges[text] + within, edges[-1])).to_arrow()
+    lists = {
+        name: pl.Series(pa.LargeListArray.from_arrays(cuts, pl.Series(values).to_arrow()))
+        for name, values in (("type_ids", type_ids), ("heads", heads))
+        if values is not None
+    }
+    return pl.DataFrame({"text_id": text_ids[text], "start": done[text] + within, **lists})

@@ -171,4 +171,7 @@ def test_no_node_and_too_few_texts_are_said_plainly(db):
 def test_the_concordance_of_a_node_with_one_collocate(corpus):
     corpus.import_texts({"a": "cold , , war one two war three cold", "b": "war four five cold"})
     lines = corpus.kwic("war", collocate="cold", left=1, right=2).table
-    assert lines.select("text", "position").rows() == [("a", 4), ("a", 7)]
+    assert lines.select("position", "left", "right").rows() == [
+        (4, "cold , ,", "one two"),
+        (7, "two", "three cold"),
+    ]

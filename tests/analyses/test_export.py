@@ -59,9 +59,7 @@ def test_gum_comes_back(gum, corpus, tmp_path, monkeypatch, suffix):
     corpus.import_texts(tmp_path / f"gum.{suffix}")
     assert_same(gum, corpus, "token_view")
     if suffix == "conllu":
-        assert_same(gum, corpus, "span_view", "element = 's'")
-        starts = "(select text, first_position from span_view where element = 'p')"
-        assert_same(gum, corpus, starts)
+        assert_same(gum, corpus, "span_view")
         assert_same(gum, corpus, "texts")
 
 
