@@ -1,6 +1,7 @@
 """Answer one call from R, whether it comes through a pipe or from this process."""
 
 import os
+import threading
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, chdir, redirect_stdout
@@ -11,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
+from corpdb.cli.interrupts import interruptible
 from corpdb.commands import load, takes_database
 from corpdb.corpus import Corpus
 from corpdb.errors import CorpdbError, DataError, QueryError, UsageError
@@ -42,6 +44,8 @@ class Call(ExitStack):
             raise UsageError('The first argument is a corpus, as from cdb_open("corpus.duckdb").')
         corpus = Corpus(handle.path, create=create, memory=handle.memory, threads=handle.threads)
         self.callback(corpus.close)
+        if threading.current_thread() is threading.main_thread():
+            self.enter_context(interruptible(corpus.store.connection))
         self._kept.pop(corpus.path, None)
         self._kept[corpus.path] = corpus
         if len(self._kept) > KEPT_CORPORA:
@@ -137,7 +141,7 @@ def _value(request: bytes) -> Any:
 def failure(error: BaseException) -> bytes:
     """The reply that makes R signal a condition."""
     # DuckDB turns an interrupt into an error of its own.
-    if any(isinstance(each, KeyboardInterrupt) for each in (error, error.__context__)):
+    if isinstance(error, KeyboardInterrupt) or str(error) == "Query interrupted":
         return serial.dumps({"interrupted": True})
     if isinstance(error, OSError):
         error = DataError(f"{error.strerror or error}.", error.filename)

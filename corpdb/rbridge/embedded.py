@@ -1,9 +1,11 @@
 """R inside this process, through rpy2, with the same R package and messages as the worker has."""
 
+import atexit
 import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -52,11 +54,12 @@ def _rinterface(command_line: Sequence[str] = ()) -> Any:
             f"This needs rpy2, which cannot be loaded ({error}). Install it with `pip install rpy2`,"
             " or for R 4.2 `pip install rpy2==3.5.17`. The R package needs none: `corpdb install-r`."
         ) from None
-    if command_line and not rinterface.embedded.isinitialized():
-        rinterface.embedded.set_initoptions(tuple(map(_Argument, command_line)))
-        rinterface.initr(interactive=False)
-    elif not rinterface.embedded.isinitialized():
-        rinterface.initr()
+    if not rinterface.embedded.isinitialized():
+        if command_line:
+            rinterface.embedded.set_initoptions(tuple(map(_Argument, command_line)))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Environment variable .* redefined by R")
+            rinterface.initr(interactive=not command_line)
     return rinterface
 
 
@@ -83,6 +86,7 @@ def _package() -> Any:
 @cache
 def _transport() -> Any:
     """The R function that answers calls. R alone would not keep its Python side alive."""
+    atexit.register(_transport.cache_clear)  # rpy2 cannot free it once Python is shutting down.
     return _rinterface().rternalize(lambda request: _raw(answer(_bytes(request))))
 
 
@@ -118,7 +122,8 @@ def to_r(value: Result | pl.DataFrame | Database) -> Any:
     made = _unconverted(value)
     from rpy2 import robjects
 
-    return robjects.default_converter.rpy2py(made)
+    with robjects.default_converter.context() as plain_rules:
+        return plain_rules.rpy2py(made)
 
 
 def from_r(value: Any) -> pl.DataFrame:
@@ -142,7 +147,7 @@ def load_ipython_extension(shell: Any) -> None:
     shell.extension_manager.load_extension("rpy2.ipython")
     converter = shell.magics_manager.registry["RMagics"].converter
     for kind in (Result, Database, pl.DataFrame):
-        converter.py2rpy.register(kind, to_r)
+        converter.py2rpy.register(kind, _unconverted)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
@@ -169,7 +174,10 @@ def _quit(save: int, status: int, run_last: int) -> None:
 
 
 def run_script(script: Path, args: list[str]) -> int:
-    """Run an R script as Rscript would, with the package attached. Return its exit status."""
+    """Run an R script as Rscript would, with the package attached. Return its exit status.
+
+    R ends with it, and cannot start again in this process.
+    """
     if not script.is_file():
         raise DataError("There is no such script.", script)
     r = _rinterface(["R", "--no-echo", "--no-save", "--no-restore", "--args", *args])
@@ -181,4 +189,6 @@ def run_script(script: Path, args: list[str]) -> int:
     _attach()
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    return int(r.evalr(_SOURCE)(r.baseenv["rawToChar"](_raw(os.fsencode(script))))[0])
+    status = int(r.evalr(_SOURCE)(r.baseenv["rawToChar"](_raw(os.fsencode(script))))[0])
+    r.embedded.endr(0)  # This finishes the files of open graphics devices.
+    return status

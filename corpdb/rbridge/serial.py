@@ -59,6 +59,9 @@ def _doubles(values: pl.Series, attributes: Mapping[str, Any]) -> Written:
 
 def _strings(values: pl.Series) -> Written:
     """Each string follows its flags and its length, which is -1 for a missing one."""
+    if len(values) < 200:
+        cells = (_ints(CHARS, -1) if cell is None else _chars(cell) for cell in values.to_list())
+        return _vector(STRINGS, len(values), cells, {})
     text = values.str.join("").cast(pl.Binary).item()
     if _NUL.encode() in text:
         return _strings(values.str.replace_all(_NUL, _NOT_NUL, literal=True))

@@ -30,15 +30,24 @@ run <- function(command, values) {
   ask("run", command = command, values = values)
 }
 
-# A list of character vectors holds each text's tokens.
+# A list of character vectors holds each text's tokens, unless every vector is one string.
 as_documents <- function(x) {
-  tokens <- is.list(x) && !is.object(x) && all(vapply(x, is.character, NA))
-  if (!tokens || !length(x) || (is.null(names(x)) && all(lengths(x) == 1))) {
+  if (!is.list(x) || is.object(x) || !all(vapply(x, is.character, NA))) {
     return(x)
+  }
+  if (all(lengths(x) == 1)) {
+    return(vapply(x, identity, ""))
   }
   words <- unlist(x, use.names = FALSE)
   types <- unique(words)
-  codes <- split(match(words, types), factor(rep(seq_along(x), lengths(x)), seq_along(x)))
+  codes <- match(words, types)
+  if (sum(grepl("[^ ] +[^ ]", types, useBytes = TRUE)[codes]) > length(codes) / 2) {
+    refuse(
+      "A list holds each text's tokens, but most of these have spaces. If they are lines, join ",
+      'them first: sapply(x, paste, collapse = "\\n").'
+    )
+  }
+  codes <- split(codes, factor(rep(seq_along(x), lengths(x)), seq_along(x)))
   if (!is.null(names(x))) names(codes) <- names(x)
   structure(codes, types = types, class = "tokens")
 }

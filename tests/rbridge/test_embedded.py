@@ -20,6 +20,7 @@ def python(tmp_path):
             env=r_environment(),
             capture_output=True,
             text=True,
+            timeout=60,
         )
 
     return run
@@ -55,12 +56,13 @@ def test_a_script_runs_as_under_rscript_but_in_this_process(script):
     assert done.returncode == 3
 
 
-def test_an_error_ends_a_script(script):
-    done = script("cat('before'); cdb_open('absent.duckdb'); cat('after')")
+def test_an_error_ends_a_script_and_its_figures_are_finished(script, tmp_path):
+    done = script("plot(1); cat('before'); cdb_open('absent.duckdb'); cat('after')")
     assert (done.returncode, done.stdout) == (1, "before")
     assert done.stderr.startswith("Error: ")
     assert "no such database" in done.stderr
     assert "Traceback" not in done.stderr
+    assert (tmp_path / "Rplots.pdf").read_bytes().endswith(b"%%EOF\n")
 
 
 @pytest.mark.parametrize(
@@ -69,6 +71,7 @@ def test_an_error_ends_a_script(script):
 def test_an_interrupt_ends_a_script_quietly(script, work):
     done = script(
         "corpus <- cdb_open('new.duckdb', create = TRUE)\n"
+        "warm <- cdb_sql(corpus, 'select 1')\n"
         f"system(paste('(sleep 0.5; kill -{signal.SIGINT:d}', Sys.getpid(), ')'), wait = FALSE)\n"
         f"try({work})\ncat('after')"
     )

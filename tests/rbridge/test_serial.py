@@ -34,6 +34,7 @@ def test_any_table_comes_back_from_r(rscript, tmp_path):
         tables.append(pl.DataFrame(rows, {f"é {kind}": kind for kind in CELLS}, orient="row"))
 
     collect()
+    tables.append(pl.concat(tables))
     (tmp_path / "in").write_bytes(serial.dumps(tables))
     (tmp_path / "echo.R").write_text(ECHO)
     subprocess.run([rscript, "echo.R", shipped("r") / "R/pack.R"], cwd=tmp_path, check=True)

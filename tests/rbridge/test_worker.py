@@ -47,6 +47,7 @@ class Session:
 
     def busy_worker(self):
         worker = self.worker()
+        self("cdb_sql(corpus, 'select 1')")
         idle = worker.cpu_times().user
         self.start(ENDLESS)
         wait_until(lambda: worker.cpu_times().user > idle + 0.3)

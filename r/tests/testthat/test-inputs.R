@@ -42,6 +42,8 @@ test_that("a list holds each text's tokens", {
   corpus <- new_corpus()
   cdb_import(corpus, list(a = c("New York", "is"), b = "big", c = character()))
   expect_identical(cdb_texts(corpus)$tokens, c(2, 1, 0))
+  expect_equal(cdb_import(new_corpus(), list(a = "two words", b = "and two"))$words, 4)
+  expect_error(cdb_import(new_corpus(), list(a = c("one line", "the next"))), "join them")
 })
 
 test_that("quanteda's tokens come with their variables and without padding", {
