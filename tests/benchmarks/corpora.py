@@ -38,10 +38,9 @@ class Corpus:
         once(bench.scratch / self.name, lambda folder: file.rename(folder / "corpus.duckdb"))
 
     def tokens(self, bench):
-        with corpdb.open(self.database(bench)) as db:
-            return db.sql(
-                "select text, word, lower, is_word from token_view order by text, position"
-            ).table
+        with corpdb.open(self.database(bench), memory="8GB") as db:
+            table = db.sql("select text, position, word, lower, is_word from token_view").table
+        return table.sort("text", "position").drop("position")
 
 
 def _kept(bench, name, make, *arguments):

@@ -54,7 +54,7 @@ class Bench:
             )
         if done.returncode:
             print(*command, "\n" + done.stderr[-3000:], file=sys.stderr)
-            raise Failed(f"status {done.returncode}: {' '.join(done.stderr.split())[-160:]}")
+            raise Failed(f"status {done.returncode}: …{' '.join(done.stderr.split())[-160:]}")
         return json.loads((cwd / "figures.json").read_text()) | {"output": cwd / "output"}
 
     def side(self, program, script, job, env=None):
