@@ -145,7 +145,8 @@ def load_ipython_extension(shell: Any) -> None:
     """`%load_ext corpdb.rbridge`: `%%R` cells get the `cdb_*` functions, and `-i` takes results."""
     _attach()
     shell.extension_manager.load_extension("rpy2.ipython")
-    converter = shell.magics_manager.registry["RMagics"].converter
+    magics = shell.magics_manager.registry["RMagics"]
+    converter = getattr(magics, "options", magics).converter  # rpy2 3.6 moved it.
     for kind in (Result, Database, pl.DataFrame):
         converter.py2rpy.register(kind, _unconverted)
 
