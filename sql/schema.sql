@@ -46,9 +46,9 @@ create table corpdb_types (
     annotation varchar[]
 );
 
--- One row per short run of a text's tokens, in order; a row for each token takes three times as
--- long to write. start counts from 0 in the text. heads holds the distance from each token to its
--- syntactic head, or 0, and is null in a corpus that has none.
+-- One row per run of up to 32 of a text's tokens, in order; a row for each token takes three
+-- times as long to write. start counts from 0 in the text. heads holds the distance from each
+-- token to its syntactic head, or 0, and is null in a corpus that has none.
 create table corpdb_tokens (
     text_id integer not null, start integer not null, type_ids integer[] not null, heads integer[]
 );

@@ -2,12 +2,11 @@
 -- corpdb puts a column for each of the corpus's token attributes in place of the marker.
 create or replace view token_view as
 with tokens as (
-    select
-        text_id,
-        unnest(range(start + 1, start + 1 + len(type_ids))) as position,
-        unnest(type_ids) as type_id,
-        unnest(heads) as head
+    -- Unlike unnest, a cross join lets the planner see how many rows there are. Places past the
+    -- end of a run have a null type, and drop out of the join below.
+    select text_id, start + place as position, type_ids[place] as type_id, heads[place] as head
     from corpdb_tokens
+    cross join range(1, 33) as places (place)
 )
 select
     ids.text,

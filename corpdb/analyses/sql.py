@@ -8,10 +8,11 @@ import duckdb
 import polars as pl
 
 from corpdb.analyses.sql_functions import FUNCTIONS
-from corpdb.errors import UsageError
+from corpdb.errors import DataError, UsageError
 from corpdb.options import About, Top
 from corpdb.result import Result, command
 from corpdb.store.database import Database
+from corpdb.store.interrupts import interruptible
 from corpdb.store.scripts import identifier
 
 AS_TEXT = ("interval", "uuid", "bit", "time with time zone", "union", "enum", "bignum")
@@ -38,7 +39,10 @@ def sql(
             )
         if any(name in statement.lower() for name in FUNCTIONS):
             db.store.prepare("statistics", FUNCTIONS)
-        table = pl.DataFrame(_plain_types(db.store.connection.sql(statement)))
+        with interruptible(db.store.connection):
+            table = pl.DataFrame(_plain_types(db.store.connection.sql(statement)))
+    except duckdb.OutOfMemoryException:
+        raise DataError("The query needs more memory. Allow it more with --memory.") from None
     except duckdb.Error as error:
         ours = re.search(r"(?:Usage|Data)Error: (.*)", str(error))
         raise UsageError(ours[1] if ours else str(error)) from None

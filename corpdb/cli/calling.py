@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import corpdb
-from corpdb.cli.interrupts import interruptible
 from corpdb.commands import CREATING, load, takes_database
 from corpdb.errors import UsageError
 from corpdb.options import About, Parameter, parameters
@@ -143,7 +142,6 @@ def call(name: str, values: dict[str, Any]) -> None:
             opener = corpdb.Corpus if "save" in shared else Database
             corpus = opener(values["db"], create=name in CREATING, **resources)
             values["db"] = stack.enter_context(corpus)
-            stack.enter_context(interruptible(corpus.store.connection))
         result = function(**values)
         if "save" in shared:
             values["db"].save(result, shared["save"])

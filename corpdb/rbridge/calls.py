@@ -1,7 +1,6 @@
 """Answer one call from R, whether it comes through a pipe or from this process."""
 
 import os
-import threading
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, chdir, redirect_stdout
@@ -12,7 +11,6 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from corpdb.cli.interrupts import interruptible
 from corpdb.commands import load, takes_database
 from corpdb.corpus import Corpus
 from corpdb.errors import CorpdbError, DataError, QueryError, UsageError
@@ -44,8 +42,6 @@ class Call(ExitStack):
             raise UsageError('The first argument is a corpus, as from cdb_open("corpus.duckdb").')
         corpus = Corpus(handle.path, create=create, memory=handle.memory, threads=handle.threads)
         self.callback(corpus.close)
-        if threading.current_thread() is threading.main_thread():
-            self.enter_context(interruptible(corpus.store.connection))
         self._kept.pop(corpus.path, None)
         self._kept[corpus.path] = corpus
         if len(self._kept) > KEPT_CORPORA:

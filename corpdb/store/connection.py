@@ -23,6 +23,7 @@ from corpdb.store.scripts import identifier, literal, public_objects, script
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 5.0
 STORAGE_VERSION = "v1.4.0"
+OWN_FILES = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
 
 
 class _Stream:
@@ -47,8 +48,7 @@ def is_database(path: Path) -> bool:
 class Store:
     """A corpdb file: read-only except in `transaction`, and cut off from all other files.
 
-    DuckDB lets a process open a file with one set of settings only, so `Store.at` gives everyone
-    the same object.
+    File locks are per process, so `Store.at` gives everyone in it the same object.
     """
 
     _open: ClassVar["weakref.WeakValueDictionary[Path, Store]"] = weakref.WeakValueDictionary()
@@ -60,6 +60,8 @@ class Store:
         self.writing = False
         self._revision: str | None = None
         self._connection: duckdb.DuckDBPyConnection | None = None
+        self._reader: duckdb.DuckDBPyConnection | None = None
+        self._shared = False
         self._prepared: set[str] = set()
         self._lock = threading.RLock()
         # Processes that share a spill folder overwrite each other's files.
@@ -73,7 +75,7 @@ class Store:
         path = path.resolve()
         store = cls._open.get(path) or cls._open.setdefault(path, cls(path, resources))
         if store.resources != resources:
-            store.release()
+            store.release(wholly=True)
             store.resources, store.cache = resources, Cache(resources.memory // 3)
         return store
 
@@ -82,7 +84,7 @@ class Store:
         try:
             with tempfile.TemporaryDirectory(prefix=".corpdb-", dir=self.path.parent) as folder:
                 draft = Path(folder) / "draft.duckdb"
-                with self._connect(draft, write=True) as connection:
+                with self._instance(draft) as connection:
                     connection.execute(f"begin; {script('schema')} {public_objects([], [])}")
                     connection.execute(
                         "insert into corpdb_info values ('format_version', ?), ('revision', ?)",
@@ -97,7 +99,9 @@ class Store:
             reason = error.strerror if isinstance(error, OSError) else error
             raise DataError(f"The database cannot be created: {reason}.", self.path) from None
 
-    def _connect(self, path: Path, write: bool) -> duckdb.DuckDBPyConnection:
+    def _instance(self, path: Path | str) -> duckdb.DuckDBPyConnection:
+        """Start DuckDB on a file, or on none, with no way to reach any file but ours."""
+        share = 2 if path == ":memory:" else 5  # A writer leaves more to the readers of files.
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -105,46 +109,57 @@ class Store:
             "storage_compatibility_version": STORAGE_VERSION,
             "temp_directory": str(self._spill),
             "threads": self.resources.threads,
-            "memory_limit": f"{max(200_000_000, self.resources.memory // 5)}B",
+            "memory_limit": f"{max(200_000_000, self.resources.memory // share)}B",
         }
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        while True:
-            try:
-                connection = duckdb.connect(path, read_only=not write, config=config)
-                break
-            except duckdb.Error as error:
-                if not any(sign in str(error) for sign in ("set lock", "another process")):
-                    raise DataError(f"The database cannot be opened: {error}", path) from None
-                if time.monotonic() > deadline:
-                    raise DataError(
-                        "Another program is using this database. Wait for it to finish, or "
-                        "close the database there, and try again.",
-                        path,
-                    ) from None
-                time.sleep(0.05)
-        if write:
-            connection.execute(f"set allowed_directories = [{literal(str(self._compacting))}]")
+        connection = duckdb.connect(path, config=config)
+        own = ", ".join(literal(f"{self.path}{suffix}") for suffix in OWN_FILES)
         connection.execute(
+            f"set allowed_paths = [{own}];"
+            f"set allowed_directories = [{literal(str(self._compacting))}];"
             "set enable_progress_bar = false; set enable_external_access = false;"
             "set lock_configuration = true"
         )
         return connection
 
-    def _checked(self, write: bool) -> duckdb.DuckDBPyConnection:
+    def _attached(self) -> duckdb.DuckDBPyConnection:
+        """Readers attach the file to a DuckDB that outlives `release`: starting one is slow."""
+        self._reader = self._reader or self._instance(":memory:")
+        self._reader.execute(
+            f"attach {literal(str(self.path))} as corpus (type duckdb, read_only); use corpus"
+        )
+        return self._reader
+
+    def _wait_for_file(self, write: bool) -> duckdb.DuckDBPyConnection:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                return self._instance(self.path) if write else self._attached()
+            except duckdb.Error as error:
+                if not any(sign in str(error) for sign in ("set lock", "another process")):
+                    raise DataError(f"The database cannot be opened: {error}", self.path) from None
+                if time.monotonic() > deadline:
+                    raise DataError(
+                        "Another program is using this database. Wait for it to finish, or "
+                        "close the database there, and try again.",
+                        self.path,
+                    ) from None
+                time.sleep(0.05)
+
+    def _open_file(self, write: bool) -> duckdb.DuckDBPyConnection:
         """Connect to the file if it is ours, and forget what was cached of an older state."""
         if not self.path.exists():
             raise DataError("There is no such database. `corpdb import` makes one.", self.path)
         if not is_database(self.path):
             raise DataError("This is not a corpdb database.", self.path)
-        connection = self._connect(self.path, write)
+        self._connection = connection = self._wait_for_file(write)
         try:
             info = dict(connection.execute("select key, value from corpdb_info").fetchall())
             version, revision = int(info["format_version"]), info["revision"]
         except (duckdb.Error, KeyError, ValueError, TypeError):
-            connection.close()
+            self.release()
             raise DataError("This is a DuckDB file, but not corpdb's.", self.path) from None
         if version > FORMAT_VERSION:
-            connection.close()
+            self.release()
             raise DataError(
                 f"This database has format {version}, and this corpdb reads formats up to "
                 f"{FORMAT_VERSION}. Upgrade corpdb.",
@@ -158,18 +173,34 @@ class Store:
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
         """The live connection, opened read-only if there is none."""
-        if self._connection is None:
-            with self._lock:
-                self._connection = self._connection or self._checked(write=False)
-        return self._connection
-
-    def release(self) -> None:
-        """Let go of the file. The next use reopens it, with the cache if nobody has written."""
+        if (connection := self._connection) is not None:
+            return connection
         with self._lock:
-            if self._connection is not None:
-                self._connection.close()
-            self._connection = None
-            self._prepared.clear()
+            return self._connection or self._open_file(write=False)
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """A second connection for reading, which lasts until `release`."""
+        self._shared = True
+        return self.connection.cursor().execute("use corpus")
+
+    def release(self, wholly: bool = False) -> None:
+        """Let go of the file. The next use reopens it, with the cache if nobody has written.
+
+        `wholly` also stops the reader's DuckDB, so that it starts again with new settings.
+        """
+        with self._lock:
+            connection, self._connection = self._connection, None
+            if connection is not None and connection is not self._reader:
+                connection.close()
+            elif connection is not None and not (wholly or self._shared):
+                try:
+                    connection.execute("use memory; detach corpus")
+                except duckdb.Error:
+                    wholly = True
+            if self._reader is not None and (wholly or self._shared):
+                self._reader.close()
+                self._reader, self._shared = None, False
+                self._prepared.clear()
 
     @contextmanager
     def _given(self, frames: dict[str, pl.DataFrame]) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -186,6 +217,7 @@ class Store:
                 raise DataError(f"The database cannot be read: {error}", self.path) from error
             except RuntimeError as error:
                 if "Query interrupted" in str(error):  # DuckDB's form of Ctrl-C.
+                    connection.interrupt()
                     raise KeyboardInterrupt from None
                 raise
             finally:
@@ -234,7 +266,7 @@ class Store:
         """Write all or nothing. `compact` then rewrites the file without what was deleted."""
         self.connection  # noqa: B018  A foreign or newer file is refused before any write.
         self.release()
-        self._connection = connection = self._checked(write=True)
+        connection = self._open_file(write=True)
         self.writing = True
         try:
             connection.begin()

@@ -53,7 +53,7 @@ class _Connection:
         self._store = store
 
     def cursor(self) -> _Cursor:
-        return _Cursor(self._store.connection.cursor())
+        return _Cursor(self._store.cursor())
 
     def close(self) -> None:
         """The store owns the file, and a reader has nothing to commit or roll back."""

@@ -16,6 +16,7 @@ from corpdb.store.vocabulary import Vocabulary
 PER_TEXT = ("texts", "tokens", "counts", "sizes", "spans", "span_values")
 SLICE = 4_000_000
 RUN = 32
+"""Part of the format: sql/token_view.sql reads this many tokens from a row."""
 
 
 @contextmanager

@@ -12,6 +12,9 @@ import duckdb
 @contextmanager
 def interruptible(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Cancel the running query on a signal, for Python's handler cannot run until it ends."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
     listening, waking = socket.socketpair()
     waking.setblocking(False)
 
