@@ -34,7 +34,9 @@ def tally(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and how often each occurs. Sorts `keys` in place."""
     keys.sort()
     first = run_starts(keys)
-    return keys[first], np.diff(first, append=len(keys))
+    counts = np.full(len(first), len(keys))
+    counts[:-1] = first[1:]
+    return keys.take(first), counts - first
 
 
 def sum_by(groups: Ints, values: Ints, length: int) -> Ints:

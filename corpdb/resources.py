@@ -36,6 +36,10 @@ class Resources:
             raise UsageError(f"threads must be 1 or more, not {threads}.")
         return cls(budget, threads or min(8, os.cpu_count() or 1))
 
+    def sharing(self, worthwhile: bool) -> "Resources":
+        """The same, or one thread where the work is so light that threads would slow it."""
+        return self if worthwhile else Resources(self.memory, 1)
+
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Apply `function` on the threads, in order, working only a few items ahead."""
         if self.threads == 1 or (isinstance(items, list) and len(items) < 2):

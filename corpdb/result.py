@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
+import numpy as np
 import polars as pl
 
 from corpdb.options import parameters
@@ -82,8 +83,11 @@ class Result:
 
 
 def _without_nan(table: pl.DataFrame) -> pl.DataFrame:
-    floats = [column for column in table if column.dtype.is_float() and column.is_nan().any()]
-    return table.with_columns([column.fill_nan(None) for column in floats]) if floats else table
+    columns = table.get_columns()
+    for place, column in enumerate(columns):
+        if column.dtype.is_float() and np.isnan(values := column.to_numpy()).any():
+            columns[place] = pl.Series(column.name, values, nan_to_null=True)
+    return pl.DataFrame(columns)
 
 
 def _recorded(value: Any) -> Any:

@@ -54,7 +54,7 @@ select
     size,
     weighted_variance,
     jackknife_variance
-from node_moments('named', 'sized', 'found');
+from node_variances('named', 'sized', 'found');
 
 create or replace macro sums_by(by_columns, of_baseline := null) as table
 select feature, subcorpus, depth, texts, hits, size

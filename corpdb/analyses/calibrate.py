@@ -8,7 +8,7 @@ import polars as pl
 
 from corpdb.analyses.rate import adjusted
 from corpdb.arrays import Bools, Floats, Ints
-from corpdb.counting.hierarchy import node_moments
+from corpdb.counting.hierarchy import NodeCounts
 from corpdb.counting.queries import Counted
 from corpdb.counting.selection import Cells, Selection
 from corpdb.counting.words import Words
@@ -155,13 +155,11 @@ def _coverage(db: Database, hits: Ints, sizes: Ints, drawn: Ints, level: float) 
         )
         cells = np.arange(len(columns))
         nodes = [Cells(Merge(cells), cells // draws.shape[1], cells)]
-        sums, true = (
-            node_moments(db, counted, nodes, len(draws)),
-            np.repeat(truth[rows], len(draws)),
-        )
+        counts = NodeCounts(db, counted, nodes, len(draws))
+        sums, m, true = counts.sums(True), counts.moments(), np.repeat(truth[rows], len(draws))
         found = []
         for method in methods:
-            m, (_, n_eff, df), _ = adjusted(sums, method, counted, nodes)
+            (_, n_eff, df), _ = adjusted(counts, sums, m, method)
             low, high = intervals.wilson(m.rate, n_eff, intervals.critical(level, df))
             found.append(((low <= true) & (true <= high)).reshape(len(rows), -1))
         return np.array(found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from corpdb.arrays import Floats, Ints
 from corpdb.counting.queries import matcher
 from corpdb.counting.selection import Selection
 from corpdb.counting.windows import Surroundings, surroundings
-from corpdb.counting.words import Batch, Words
+from corpdb.counting.words import Batch, Columns, Words, joined
 from corpdb.errors import UsageError, unknown
 from corpdb.options import (
     SEED,
@@ -37,7 +38,7 @@ from corpdb.stats.sparse import Merge, Sparse
 from corpdb.store.database import Database
 
 MAX_SPAN = 1000
-STEP_VALUES = 100_000
+STEP_VALUES = 50_000
 """Candidates times resamples in one step of arithmetic, which then stays in the cache."""
 
 Measures = Annotated[
@@ -105,10 +106,10 @@ def collocates(
         np.where(np.bincount(selection.units, sizes)[selection.units] > 0, 0, -1)
     ).merge
 
-    frequency = words.totals()[found.codes] - found.node.counts.totals
+    frequency = words.totals()[found.codes] - found.node.totals
     rest = int(sizes.sum() - found.node.sizes.sum())
     pooled = {
-        side: _table(w.counts.totals, frequency, w.sizes.sum(), rest, found.matches.sum(), found)
+        side: _table(w.totals, frequency, w.sizes.sum(), rest, found.matches.sum(), found)
         for side, w in found.sides.items()
     }
     notes = [*selection.notes, *_emptiness(query, found, min_freq)]
@@ -119,17 +120,20 @@ def collocates(
             f"units ({selection.unit_name}), and there are {units.width}."
         )
     elif resamples and len(found.codes):
-        resampler = Resampler(units.width, resamples, seed, db.resources)
+        resampler = db.store.cache.get(
+            (Resampler, units.width, resamples, seed),
+            lambda: Resampler(units.width, resamples, seed, db.resources),
+        )
         bootstrap = _Bootstrap(found, pooled, association.TESTS[test], bootstrapped, level)
         resampled = bootstrap.run(words, units, resampler)
 
-    frames = []
-    for side, t in pooled.items():
-        evidence, p_value = association.TESTS[test]
-        unknowns = np.full(len(found.codes), np.nan)
+    parts: list[Columns] = []
+    evidence, p_value = association.TESTS[test]
+    unknowns = np.full(len(found.codes), np.nan)
+    for (side, t), window in zip(pooled.items(), found.sides.values(), strict=True):
         values = {
-            name: np.asarray(measure(t), np.float64) + np.zeros(len(unknowns))
-            for name, measure in shown.items()
+            name: np.broadcast_to(f(t), unknowns.shape).astype(np.float64)
+            for name, f in shown.items()
         }
         bounds = {f"{name}_{end}": unknowns for name in bootstrapped for end in ("low", "high")}
         inferred = {"p2": unknowns, "conf_low": unknowns, "conf_high": unknowns, **bounds}
@@ -139,32 +143,35 @@ def collocates(
             inferred["conf_low"], inferred["conf_high"] = contrast.pooled_log_ratio_interval(
                 t, level
             )
-        columns = {
-            "word": words.labels(found.codes[:, None]),
-            "side": pl.repeat(side, len(unknowns), eager=True),
-            "direction": pl.Series(["repelled", "neither", "attracted"]).gather(
-                np.sign(t.cross).astype(int) + 1
-            ),
-            "hits": found.sides[side].counts.totals,
+        part: Columns = {
+            "word": found.codes,
+            "side": np.full(len(unknowns), len(parts)),
+            "direction": np.sign(t.cross).astype(np.int64) + 1,
+            "hits": window.totals,
             "expected": t.e11,
             "frequency": frequency,
-            "texts_with": units(found.sides[side].counts).lengths,
+            "texts_with": (units(window.counts) if units.adds else window).lengths,
             "g2": values["g2"],
             "p_binomial": p_value(evidence(t)),
             "p2": inferred["p2"],
             **{name: values[name] for name in ("log_dice", "log_ratio")},
         }
-        frames.append(pl.DataFrame(columns | inferred | values))
-    table = pl.concat(frames)
-    order = [pl.col("p2"), -pl.col("conf_low")] if resampled else [-pl.col("g2")]
+        parts.append(part | inferred | values)
+    columns = joined(parts)
+    labels = {
+        "word": words.labels(columns["word"][:, None]),
+        "side": pl.Series(list(pooled)).gather(columns["side"]),
+        "direction": pl.Series(["repelled", "neither", "attracted"]).gather(columns["direction"]),
+    }
+    order = [columns["p2"], -columns["conf_low"]] if resampled else [-columns["g2"]]
     info = {
-        "rows": len(table),
+        "rows": len(columns["word"]),
         "hits": int(found.matches.sum()),
         "units": units.width,
         "unit": selection.unit_name,
         "method": "bootstrap" if resamples else "binomial",
     }
-    return Result(ranked(table, [*order, pl.col("side")], top), notes, info)
+    return Result(ranked({**columns, **labels}, order, top), notes, info)
 
 
 def _table(
@@ -214,11 +221,10 @@ class _Bootstrap:
                 for (side, window), size in zip(found.sides.items(), windows, strict=True):
                     hits = resampler.sums(units(window.counts.take(index)))
                     direction = np.sign(self.pooled[side].cross[index, None])
-                    tables = (
-                        (_table(hits[s], frequency[s], size, rest, node, found), direction[s])
-                        for s in steps
+                    cells = (hits, frequency, size, rest, node)
+                    parts[side] += resampler.resources.map(
+                        partial(self._summary, cells, direction), steps
                     )
-                    parts[side] += resampler.resources.map(self._summary, tables)
                 done.append(index)
                 advance(len(index))
         order = np.argsort(np.concatenate(done))
@@ -227,9 +233,14 @@ class _Bootstrap:
             for side, made in parts.items()
         }
 
-    def _summary(self, step: tuple[Contingency, Floats]) -> dict[str, Floats]:
+    def _summary(
+        self, cells: tuple[Ints, Ints, Ints, Ints, Ints], direction: Floats, rows: slice
+    ) -> dict[str, Floats]:
         """A resample with no node, or one that points the other way, counts as p = 1."""
-        table, direction = step
+        table, direction = (
+            _table(cells[0][rows], cells[1][rows], *cells[2:], self.found),
+            direction[rows],
+        )
         evidence = self.test.evidence(table)
         evidence *= table.cross * direction > 0
         columns = {"p2": from_evidence(evidence, self.test.p_value)}

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from corpdb.analyses.ranking import ranked
-from corpdb.arrays import Floats, Ints, offsets
+from corpdb.arrays import offsets
 from corpdb.counting.selection import Selection
-from corpdb.counting.words import Words
+from corpdb.counting.words import Columns, Words, joined
 from corpdb.errors import DataError, UsageError, unknown
 from corpdb.options import (
     MAX_RESAMPLES,
@@ -109,10 +109,10 @@ def dispersion(
                 repeated = Sparse(offsets(counts.row_sums(times)), columns, hits, counts.width)
                 yield Spread(repeated, sizes, np.repeat(sizes, drawn))
 
-    def measured(counts: Sparse) -> pl.DataFrame:
+    def measured(counts: Sparse) -> Columns:
         counts = cells(counts)
         spread = Spread(parts(counts), part_sizes, present)
-        columns: dict[str, Ints | Floats] = {"hits": counts.totals, "texts_with": counts.lengths}
+        columns: Columns = {"hits": counts.totals, "texts_with": counts.lengths}
         draws = np.array([[f(draw) for f in functions.values()] for draw in resampled(counts)])
         for i, (name, function) in enumerate(functions.items()):
             columns[name] = function(spread)
@@ -120,15 +120,22 @@ def dispersion(
                 columns[f"{name}_low"], columns[f"{name}_high"] = percentile_interval(
                     draws[:, i].T, level
                 )
-        return pl.DataFrame(columns)
+        return columns
 
     most_rows = db.resources.memory // 400 // max(1, resamples * len(functions))
-    table, rows = words.most_frequent(measured, min_freq, top, most_rows)
+
+    def in_parts(counts: Sparse) -> Columns:
+        parts = np.array_split(np.arange(len(counts)), len(counts) // max(most_rows, 1) + 1)
+        return joined([measured(counts.take(rows)) for rows in parts])
+
+    table, rows = words.most_frequent(in_parts, min_freq, top)
     if "arf" in wanted:
         table = table.join(_arf(words), "word", "left")
     notes = [] if rows else [f"Nothing has {min_freq} hits or more. --min-freq 1 lists everything."]
     info = {"rows": rows, "measures": wanted, "parts": len(present), "unit": selection.unit_name}
-    return Result(ranked(table, [-pl.col("hits")], top), [*selection.notes, *notes], info)
+    return Result(
+        ranked(table.to_dict(), [-table["hits"].to_numpy()], top), [*selection.notes, *notes], info
+    )
 
 
 def _chosen(measures: Names, with_arf: bool) -> list[str]:

@@ -14,7 +14,7 @@ from corpdb.analyses.collocates import Measures
 from corpdb.analyses.ranking import ranked
 from corpdb.arrays import Bools, Ints, cuts, run_starts
 from corpdb.counting.selection import Selection
-from corpdb.counting.words import BATCH_CELLS, Words
+from corpdb.counting.words import BATCH_CELLS, Columns, Words, joined
 from corpdb.errors import DataError, UsageError, listing
 from corpdb.options import (
     MAX_RESAMPLES,
@@ -33,6 +33,7 @@ from corpdb.result import Result, command
 from corpdb.stats import association
 from corpdb.stats.adjust import Adjustment, adjusted
 from corpdb.stats.association import Contingency
+from corpdb.stats.contrast import pooled_log_ratio_interval
 from corpdb.stats.resampling import LEAST_UNITS
 from corpdb.stats.sparse import Sparse
 from corpdb.stats.two_samples import Test, TwoSamples
@@ -41,7 +42,7 @@ from corpdb.store.database import Database
 Adjust = Annotated[
     Adjustment, About("Allow for many tests: Benjamini-Hochberg, Holm, or not at all.")
 ]
-Analyse = Callable[[Sparse], pl.DataFrame]
+Analyse = Callable[[Sparse], Columns]
 
 
 @command
@@ -105,46 +106,59 @@ def keywords(
         samples = TwoSamples(sizes, in_target, units, db.resources, resamples, seed)
         notes = _checked(samples, method, selection.unit_name)
 
-        def analyse(counts: Sparse) -> pl.DataFrame:
+        def analyse(counts: Sparse) -> Columns:
             t, texts_with = samples.table(counts)
-            p, low, high = samples.test(counts, t, method, level)
-            return pl.DataFrame(
-                {
-                    "hits": t.o11.astype(np.int64),
-                    "size": np.full(len(p), t.r1, np.int64),
-                    "ref_hits": t.o21.astype(np.int64),
-                    "ref_size": np.full(len(p), t.r2, np.int64),
-                    "texts_with": texts_with,
-                    "ref_texts_with": counts.lengths - texts_with,
-                    "log_ratio": association.log_ratio(t),
-                    "conf_low": low,
-                    "conf_high": high,
-                    "p_value": p,
-                }
-            )
+            found: Columns = {
+                "hits": t.o11.astype(np.int64),
+                "ref_hits": t.o21.astype(np.int64),
+                "texts_with": texts_with,
+                "ref_texts_with": counts.lengths - texts_with,
+            }
+            if method != "binomial":
+                found["p_value"], found["conf_low"], found["conf_high"] = samples.test(
+                    counts, t, method, level
+                )
+            return found
 
         table = for_all_words(analyse)
-    o11, o21, r1, r2 = (
-        table[c].to_numpy().astype(np.float64) for c in ("hits", "ref_hits", "size", "ref_size")
-    )
-    t = Contingency(o11, o21, r1, r2, r1, max(len(table), 1))
+    size, ref_size = (np.asarray(sizes.sum()) for sizes in samples.side_sizes)
+    cells = (table["hits"].to_numpy(), table["ref_hits"].to_numpy(), size, ref_size, size)
+    o11, o21, r1, r2, node = (cell.astype(np.float64) for cell in cells)
+    t = Contingency(o11, o21, r1, r2, node, max(len(table), 1))
     g2 = association.g2(t)
-    table = table.with_columns(
-        p_adjusted=adjusted(table["p_value"].to_numpy(), adjust),
-        g2=g2,
-        p_binomial=association.TESTS["g2"].p_value(np.abs(g2)),
-    ).with_columns(**{name: np.asarray(measure(t), np.float64) for name, measure in extra.items()})
+    p_binomial = association.TESTS["g2"].p_value(np.abs(g2))
+    p, low, high = (
+        (p_binomial, *pooled_log_ratio_interval(t, level))
+        if method == "binomial"
+        else (table[name].to_numpy() for name in ("p_value", "conf_low", "conf_high"))
+    )
+    columns = {
+        "word": table["word"],
+        "hits": table["hits"],
+        "size": np.full(len(p), size),
+        "ref_hits": table["ref_hits"],
+        "ref_size": np.full(len(p), ref_size),
+        "texts_with": table["texts_with"],
+        "ref_texts_with": table["ref_texts_with"],
+        "log_ratio": association.log_ratio(t),
+        "conf_low": low,
+        "conf_high": high,
+        "p_value": p,
+        "p_adjusted": adjusted(p, adjust),
+        "g2": g2,
+        "p_binomial": p_binomial,
+    }
+    columns |= {name: np.asarray(f(t), np.float64) for name, f in extra.items()}
     if not len(table):
         notes.append(f"Nothing has {min_freq} hits or more. Try a lower --min-freq.")
-    conservative = pl.col("conf_low").clip(0) + pl.col("conf_high").clip(None, 0)
+    conservative = np.fmax(low, 0) + np.fmin(high, 0)
     info = {
         "rows": len(table),
         "unit": selection.unit_name,
         "target_units": len(samples.side_sizes[0]),
         "reference_units": len(samples.side_sizes[1]),
     }
-    order = [-conservative, -pl.col("g2")]
-    return Result(ranked(table, order, top), [*selection.notes, *notes], info)
+    return Result(ranked(columns, [-conservative, -g2], top), [*selection.notes, *notes], info)
 
 
 Design = tuple[Selection, Ints, Bools, Ints, Callable[[Analyse], pl.DataFrame]]
@@ -182,10 +196,10 @@ def _within(
         return selection, words.sizes(), inside, selection.units, lambda f: words.map(f, min_freq)
     merge, side, units = selection.cells(np.select([inside, outside], [0, 1], -1))
 
-    def frequent(analyse: Analyse, counts: Sparse) -> pl.DataFrame:
+    def frequent(analyse: Analyse, counts: Sparse) -> Columns:
         counts = merge(counts)
         item = np.flatnonzero(counts.totals >= min_freq)
-        return analyse(counts.take(item)).with_columns(item=item)
+        return analyse(counts.take(item)) | {"item": item}
 
     return (
         selection,
@@ -237,7 +251,7 @@ def _across(*sides: Words, min_freq: int) -> Design:
         batches = [counts.take(np.arange(*rows)) for rows in cuts(counts.bounds, BATCH_CELLS)] or [
             counts
         ]
-        table = pl.concat(sides[0].db.resources.map(analyse, batches))
+        table = pl.DataFrame(joined(list(sides[0].db.resources.map(analyse, batches))))
         return table.insert_column(0, listed.gather(row[kept[first]]))
 
     return (

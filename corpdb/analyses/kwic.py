@@ -13,9 +13,10 @@ from corpdb.counting.windows import near
 from corpdb.options import SEED, About, Names, Query, Seed, Top, Where, names
 from corpdb.result import Result, command
 from corpdb.store.blocks import Block
-from corpdb.store.database import Database
+from corpdb.store.database import Database, kept
 
 MAX_CONTEXT = 1000
+MANY_LINES = 20_000
 NEIGHBOUR = re.compile(r"([lr])([1-9]\d{0,2})", re.IGNORECASE)
 
 
@@ -60,19 +61,18 @@ def kwic(
     partner = None if collocate is None else matcher(db, collocate)
     blocks = selection.blocks()
 
-    def search(block: Block) -> pl.DataFrame:
+    def search(block: Block) -> tuple[Ints, Ints, Ints]:
         found = node.find(block)
         if partner:
             found = found.where(near(block, found, partner.find(block), left, right))
         rows = selection.rows_at(block, found.starts)
-        hits = {
-            "start": found.starts + block.offset,
-            "length": (found.stops - found.starts).astype(np.int32),
-            "row": rows,
-        }
-        return pl.DataFrame({name: values[rows >= 0] for name, values in hits.items()})
+        starts, stops = found.where(rows >= 0)
+        return starts + block.offset, (stops - starts).astype(np.int32), rows[rows >= 0]
 
-    hits = pl.concat(db.resources.map(search, blocks))
+    found = zip(*node.resources.map(search, blocks), strict=True)
+    hits = pl.DataFrame(
+        dict(zip(("start", "length", "row"), map(np.concatenate, found), strict=True))
+    )
     matches = len(hits)
     if sample is not None and sample < matches:
         hits = hits[np.sort(np.random.default_rng(seed).choice(matches, sample, replace=False))]
@@ -93,7 +93,7 @@ def kwic(
             )
 
         starts, lengths = hits["start"].to_numpy(), hits["length"].to_numpy()
-        return pl.concat(db.resources.map(in_block, blocks))
+        return pl.concat(db.resources.sharing(len(hits) > MANY_LINES).map(in_block, blocks))
 
     order = None
     if keys:
@@ -159,40 +159,39 @@ def _stretches(
     values, codes = block.db.lexicon(attribute)
     text = block.text_of(starts)
     low, high, stops = block.bounds[text], block.bounds[text + 1], starts + lengths
-    columns = {}
-    for name, (first, last) in wanted.items():
+    tokens, sizes = [], []
+    for first, last in wanted.values():
         backwards = last < first < 0
-        first, last = (last, first) if backwards else (first, last)
         begin, end = starts, stops
         if first or last:
-            edge = starts if last < 0 else stops - 1
-            begin, end = np.clip(edge + first, low, high), np.clip(edge + last + 1, low, high)
-            if in_words and first <= last and (last == -1 or first == 1):
-                words = np.concatenate([[0], block.words, block.bounds[-1:]])
-                if first == 1:
-                    end = np.clip(
-                        words.take(np.searchsorted(block.words, stops) + last, mode="clip") + 1,
-                        stops,
-                        high,
-                    )
-                else:
-                    begin = np.clip(
-                        words.take(np.searchsorted(block.words, starts) + 1 + first, mode="clip"),
-                        low,
-                        starts,
-                    )
-        sizes = np.maximum(end - begin, 0)
-        columns[name] = pl.repeat("", len(starts), eager=True)
-        if sizes.any():
-            line = pl.Series(np.repeat(np.arange(len(starts)), sizes)).set_sorted()
-            tokens = values.gather(codes.take(block.types.take(ranges(begin, sizes)))).fill_null(
-                "_"
+            edge = starts if first < 0 or last < 0 else stops - 1
+            begin, end = (
+                (edge + last, edge + first + 1) if backwards else (edge + first, edge + last + 1)
             )
-            token = pl.col("token").reverse() if backwards else pl.col("token")
-            joined = (
-                pl.DataFrame({"line": line, "token": tokens})
-                .group_by("line", maintain_order=True)
-                .agg(token)
-            )
-            columns[name] = columns[name].scatter(joined["line"], joined["token"].list.join(" "))
-    return pl.DataFrame(columns)
+        if in_words and first <= last and (last == -1 or first == 1):
+            words = np.concatenate([[0], block.words, block.bounds[-1:]])
+            if first == 1:
+                end = words.take(block.rank(stops) + last, mode="clip") + 1
+            else:
+                begin = words.take(block.rank(starts) + 1 + first, mode="clip")
+        begin, end = np.maximum(begin, low), np.minimum(end, high)
+        sizes.append(np.maximum(end - begin, 0))
+        tokens.append(-ranges(1 - end, sizes[-1]) if backwards else ranges(begin, sizes[-1]))
+    # No token holds a line end, so all stretches are joined as one string and then cut apart.
+    found = codes.take(block.types.take(np.concatenate(tokens)))
+    marked = np.insert(found, np.cumsum(np.concatenate(sizes)), len(values))
+    pieces = _with_line_end(block.db, attribute).gather(marked).to_frame("token")
+    cut = (
+        pl.col("token")
+        .str.join(" ")
+        .str.split("\n")
+        .explode(empty_as_null=False)
+        .str.strip_chars(" ")
+    )
+    joined, count = pieces.select(cut).to_series(), len(starts)
+    return pl.DataFrame({name: joined.slice(i * count, count) for i, name in enumerate(wanted)})
+
+
+@kept
+def _with_line_end(db: Database, attribute: str) -> pl.Series:
+    return db.lexicon(attribute).values.fill_null("_").extend_constant("\n", 1).rechunk()

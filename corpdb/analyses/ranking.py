@@ -1,11 +1,37 @@
 """The last step of every list: put the rows in order and keep the top."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+
+from corpdb.arrays import Ints
 
 
-def ranked(table: pl.DataFrame, keys: Sequence[pl.Expr], top: int) -> pl.DataFrame:
-    """Sort by ascending keys, nulls last and ties by `word`, and keep `top` rows if not 0."""
-    ordered = table.lazy().sort([*keys, pl.col("word")], nulls_last=True)
-    return (ordered.head(top) if top else ordered).collect()
+def _ranks(values: NDArray[Any]) -> Ints:
+    """Each value's place among the distinct ones. NaN comes last."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def ranked(columns: Mapping[str, Any], keys: Sequence[NDArray[Any]], top: int) -> pl.DataFrame:
+    """A table of arrays and series in order of ascending keys, with ties by `word` and then as
+    they stand, cut to `top` rows unless that is 0.
+    """
+    rows, rank = len(keys[0]), _ranks(keys[0])
+    for key in keys[1:]:
+        rank = _ranks(rank * rows + _ranks(key))
+    tied = np.flatnonzero(np.bincount(rank).take(rank) > 1)
+    rank *= rows
+    rank[tied[columns["word"].gather(tied).arg_sort().to_numpy()]] += np.arange(len(tied))
+    order = np.argsort(rank)[: top or None]
+    index = pl.Series(order.astype(np.uint32))
+    return pl.DataFrame(
+        [
+            values.gather(index).alias(name)
+            if isinstance(values, pl.Series)
+            else pl.Series(name, values.take(order))
+            for name, values in columns.items()
+        ]
+    )

@@ -1,16 +1,16 @@
 """Rates with intervals, for every node of a hierarchy."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 import polars as pl
 
 from corpdb.arrays import Floats
-from corpdb.counting.hierarchy import Hierarchy, hierarchy, node_moments, unit_counts
+from corpdb.counting.hierarchy import Hierarchy, NodeCounts, hierarchy
 from corpdb.counting.queries import Counted, count
-from corpdb.counting.selection import Cells, Selection, with_groups
+from corpdb.counting.selection import Selection, with_groups
 from corpdb.errors import UsageError, listing
 from corpdb.options import About, IntervalMethod, Level, Names, Of, Per, Unit, Where, names
 from corpdb.result import Result, command
@@ -62,8 +62,11 @@ def rate(
     selection = Selection(db, where, unit, levels)
     counted = count(selection, asked, of)
     tree = hierarchy(selection, levels)
-    sums = node_moments(db, counted, tree.depths, len(tree.nodes))
-    m, effective, widths = adjusted(sums, method, counted, tree.depths)
+    counts = NodeCounts(db, counted, tree.depths, len(tree.nodes))
+    sums = counts.sums(variances=method.startswith("wallis"))
+    totals = {name: sums[name].to_numpy().astype(np.float64) for name in ("texts", "hits", "size")}
+    m = replace(counts.moments(), **totals)
+    effective, widths = adjusted(counts, sums, m, method)
     n_eff, cases = effective.n_eff, m.size
     if population is not None:
         sampled = m.size if method == "binomial" else m.texts
@@ -117,26 +120,18 @@ def rate(
 
 
 def adjusted(
-    sums: pl.DataFrame, method: str, counted: Counted, depths: Sequence[Cells]
-) -> tuple[Moments, intervals.Effective, Floats | None]:
-    """Apply an interval method to the rows of `node_moments`. The fit also gives its bin widths."""
-    column = {name: sums[name].to_numpy().astype(np.float64) for name in sums.columns}
-    m = Moments(*(column[field.name] for field in fields(Moments)))
+    counts: NodeCounts, sums: pl.DataFrame, m: Moments, method: str
+) -> tuple[intervals.Effective, Floats | None]:
+    """Apply an interval method. Wallis's need variances in `sums`; the fit also gives bin widths."""
     if method in ("robust", "binomial"):
-        return m, intervals.robust(m) if method == "robust" else intervals.binomial(m), None
+        return intervals.robust(m) if method == "robust" else intervals.binomial(m), None
     if method == "wallis":
-        return m, intervals.wallis(m.texts, m.size, m.rate, column["weighted_variance"]), None
-    variance, widths = column["unweighted_variance"] * (m.s2 > 0), None
+        return intervals.wallis(m.texts, m.size, m.rate, sums["weighted_variance"].to_numpy()), None
+    variance, widths = sums["unweighted_variance"].to_numpy() * (m.s2 > 0), None
     if method == "wallis-fit":
-        cells = unit_counts(counted, depths)[1]
-        rates = cells.group_by("feature", "node").agg(rates=pl.col("hits") / pl.col("size"))
-        found = sums.join(rates, ["feature", "node"], "left", maintain_order="left")
-        fits = [
-            intervals.fit_normal(np.append(hit or [], np.zeros(texts - len(hit or []))))
-            for texts, hit in found.select("texts", "rates").rows()
-        ]
+        fits = [intervals.fit_normal(counts.rates(*row)) for row in enumerate(sums["texts"])]
         variance, widths = np.array(fits).T
-    return m, intervals.wallis(m.texts, m.size, column["mean_rate"], variance), widths
+    return intervals.wallis(m.texts, m.size, sums["mean_rate"].to_numpy(), variance), widths
 
 
 def row_notes(m: Moments, unit: str, method: str) -> pl.Series:

@@ -1,14 +1,17 @@
 """Sums and variances for every node of a hierarchy, from the SQL that users see."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints
+from corpdb.arrays import Floats, offsets
 from corpdb.counting.queries import Counted
 from corpdb.counting.selection import Cells, Selection
+from corpdb.stats.moments import Moments, Sample
+from corpdb.stats.sparse import Sparse
 from corpdb.store.database import Database
 
 
@@ -54,47 +57,72 @@ def hierarchy(selection: Selection, levels: Sequence[str]) -> Hierarchy:
     return Hierarchy(table.drop("leaf")[order], values, depths)
 
 
-def unit_counts(counted: Counted, depths: Sequence[Cells]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The unit and cell tables that sql/node_moments.sql takes."""
-    names = list(counted.sizes)
-    baseline_of = np.array([names.index(name) for name in counted.baselines])
-    units, cells = [], []
-    for merge, nodes, _ in depths:
-        sizes = np.array([merge.sums(size) for size in counted.sizes.values()])
-        baseline, cell = np.nonzero(sizes)
-        units.append(
-            pl.DataFrame({"baseline": baseline, "node": nodes[cell], "size": sizes[baseline, cell]})
+class NodeCounts:
+    """Queries counted in every unit of every node. Results have a row for each query and node,
+    in that order, and a node without cases has zeros.
+    """
+
+    def __init__(self, db: Database, counted: Counted, depths: Sequence[Cells], nodes: int) -> None:
+        self.db, self.nodes = db, nodes
+        self._baseline = np.array([list(counted.sizes).index(name) for name in counted.baselines])
+        # Columns are the cells of all depths, once for each baseline.
+        node = np.concatenate([cells.group for cells in depths])
+        self._sizes = np.concatenate(
+            [cells.merge.sums(size) for size in counted.sizes.values() for cells in depths]
         )
-        hits = merge(counted.hits)
-        feature = hits.rows()
-        cells.append(
-            pl.DataFrame(
+        self._groups = (np.arange(len(counted.sizes))[:, None] * nodes + node).ravel()
+        firsts = offsets(np.array([cells.merge.width for cells in depths]))
+        parts, rows = [], []
+        for (merge, group, _), first in zip(depths, firsts, strict=False):
+            query, node_of, cut = merge(counted.hits).split(group)
+            columns = cut.columns + cut.spread(first + self._baseline[query] * len(node))
+            parts.append(Sparse(cut.bounds, columns, cut.hits, len(self._sizes)))
+            rows.append(query * nodes + node_of)
+        found, filled = Sparse.stack(parts, len(self._sizes)), np.concatenate(rows)
+        order, lengths = np.argsort(filled), np.zeros(len(self._baseline) * nodes, np.int64)
+        lengths[filled] = found.lengths
+        self.hits = replace(found.take(order), bounds=offsets(lengths))
+        """For each row of the result, the units that have hits."""
+
+    def sums(self, variances: bool) -> pl.DataFrame:
+        """The columns of sql/node_sums.sql, or of sql/node_variances.sql."""
+        used, hits = np.flatnonzero(self._sizes), self.hits
+        baseline, node = np.divmod(self._groups[used], self.nodes)
+        query, place = np.divmod(np.arange(len(hits), dtype=np.int32), self.nodes)
+        macro = "node_variances" if variances else "node_sums"
+        for name in ("node_sums", macro):
+            self.db.store.prepare(name)
+        found = self.db.store.read(
+            f"from temp.{macro}('given_features', 'given_units', 'given_cells')",
+            given_features=pl.DataFrame(
+                {"feature": query[:: self.nodes], "baseline": self._baseline}
+            ),
+            given_units=pl.DataFrame(
+                {"baseline": baseline, "node": node.astype(np.int32), "size": self._sizes[used]}
+            ),
+            given_cells=pl.DataFrame(
                 {
-                    "feature": feature,
-                    "node": nodes[hits.columns],
-                    "size": sizes[baseline_of[feature], hits.columns],
+                    "feature": hits.spread(query),
+                    "node": hits.spread(place),
+                    "size": self._sizes.take(hits.columns),
                     "hits": hits.hits.astype(np.int64),
                 }
-            )
+            ),
         )
-    return pl.concat(units), pl.concat(cells)
+        columns = {"feature": query, "node": place}
+        rows = found["feature"].to_numpy() * self.nodes + found["node"].to_numpy()
+        for column in found.drop("feature", "node", "baseline", strict=False):
+            values = column.to_numpy()
+            columns[column.name] = np.zeros(len(hits), values.dtype)
+            columns[column.name][rows] = values
+        return pl.DataFrame(columns)
 
+    def moments(self) -> Moments:
+        """The jackknife's sums."""
+        group = (self._baseline[:, None] * self.nodes + np.arange(self.nodes)).ravel()
+        return Sample(self._sizes, self._groups).moments(self.hits, group)
 
-def node_moments(
-    db: Database, counted: Counted, depths: Sequence[Cells], nodes: int
-) -> pl.DataFrame:
-    """A row for each query and node, in that order. A node without cases has zeros."""
-    names = list(counted.sizes)
-    baselines: Ints = np.array([names.index(name) for name in counted.baselines])
-    features = pl.DataFrame({"feature": np.arange(len(baselines)), "baseline": baselines})
-    units, cells = unit_counts(counted, depths)
-    db.store.prepare("node_moments")
-    found = db.store.read(
-        "from temp.node_moments('given_features', 'given_units', 'given_cells')",
-        given_features=features,
-        given_units=units,
-        given_cells=cells,
-    )
-    feature, node = np.divmod(np.arange(len(features) * nodes), nodes)
-    grid = pl.DataFrame({"feature": feature, "node": node})
-    return grid.join(found, grid.columns, "left", maintain_order="left").fill_null(0)
+    def rates(self, row: int, texts: int) -> Floats:
+        """The rate in each of the `texts` units of one row."""
+        found = self.hits.take(np.array([row]))
+        return np.append(found.hits / self._sizes[found.columns], np.zeros(texts - len(found.hits)))

@@ -11,7 +11,7 @@ from corpdb.arrays import Ints
 from corpdb.counting.selection import Selection
 from corpdb.counting.stored import feature_rows
 from corpdb.errors import DataError, QueryError, UsageError, listing, unknown
-from corpdb.folding import fold
+from corpdb.folding import fold, folded
 from corpdb.query.matcher import Matcher
 from corpdb.query.simple import known_forms
 from corpdb.stats.sparse import Sparse
@@ -58,9 +58,7 @@ def count(selection: Selection, queries: Sequence[str], of: str | None = None) -
     # Single words need no search: their counts are stored.
     plain = {q for q in queries if q.isalnum() and of is None and selection.parts is None}
     words = sorted(plain - set(db.named_features()["feature"]))
-    forms = dict(
-        zip(words, fold(pl.Series(words, dtype=pl.String), db.setting("language")), strict=True)
-    )
+    forms = folded(words, db.setting("language"))
     known = known_forms(db, forms.values()) if forms else {}
     stored = {query: known[form] for query, form in forms.items() if form in known}
     rows = (
@@ -186,7 +184,7 @@ def _feature_sums(selection: Selection, queries: Sequence[str]) -> list[tuple[li
     missing = [name for name in asked if name not in known]
     if missing:
         language = db.setting("language")
-        forms = dict(zip(missing, fold(pl.Series(missing), language), strict=True))
+        forms = folded(missing, language)
         any_case = named.with_columns(feature=fold(named["feature"], language)).unique(
             "feature", keep="none"
         )

@@ -15,7 +15,7 @@ from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.options import Names, names
 from corpdb.stats.sparse import Merge
 from corpdb.store.blocks import Block, blocks
-from corpdb.store.database import Database
+from corpdb.store.database import Database, kept
 
 MISSING = "(missing)"
 SQL_WORD = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|([^\W\d]\w*)(?!\w|\s*\()""")
@@ -58,6 +58,7 @@ class Selection:
     ) -> None:
         """`columns` and `conditions` announce what will later be grouped by or asked."""
         self.db = db
+        db.store.analyses += 1
         self.notes: list[str] = []
         metadata = db.metadata()
         if not len(metadata):
@@ -142,7 +143,9 @@ class Selection:
         """Group the rows by these columns; with none, all are one group."""
         if not columns:
             return Groups(np.zeros(len(self), np.int64), pl.DataFrame({"subcorpus": ["all"]}))
-        return _grouped(self.frame.select(list(dict.fromkeys(map(self.column, columns)))))
+        own = tuple(dict.fromkeys(map(self.column, columns)))
+        whole = self.parts is None and self.picked.changes_nothing
+        return _corpus_groups(self.db, own) if whole else _grouped(self.frame.select(own))
 
     @property
     def unit_name(self) -> str:
@@ -167,6 +170,8 @@ class Selection:
 
     def unit_labels(self) -> pl.Series:
         """A name for each unit."""
+        if not self.unit and self.parts is None:
+            return self.frame["text"]
         first = np.unique(self.units, return_index=True)[1]
         parts = pl.col(self.unit or ["text"]).cast(pl.String)
         label = pl.concat_str(parts, separator="/").fill_null(pl.col("text") + f" {MISSING}")
@@ -175,7 +180,9 @@ class Selection:
     def cells(self, groups: Ints | None = None) -> Cells:
         """Merge rows by unit within each group. Rows of group -1 are dropped."""
         codes = np.zeros(len(self), np.int64) if groups is None else groups.astype(np.int64)
-        keys, targets = np.unique(codes << 32 | self.units, return_inverse=True)
+        keys, targets = codes << 32 | self.units, np.arange(len(self))
+        if (keys[1:] <= keys[:-1]).any():
+            keys, targets = np.unique(keys, return_inverse=True)
         dropped = int(np.searchsorted(keys, 0))
         keys = keys[dropped:]
         return Cells(Merge(np.maximum(targets - dropped, -1)), keys >> 32, keys & 0xFFFFFFFF)
@@ -198,7 +205,8 @@ class Selection:
     def rows_at(self, block: Block, positions: Ints) -> Ints:
         """The row of each of these ascending positions, or -1 where it is not selected."""
         bounds, rows = self.runs(block)
-        return np.repeat(rows, np.diff(np.searchsorted(positions, bounds)))
+        edges = np.searchsorted(positions, bounds.astype(positions.dtype))
+        return np.repeat(rows, edges[1:] - edges[:-1])
 
     def tally(self, block: Block, positions: Ints) -> tuple[Ints, Ints]:
         """Selected rows and how many of these ascending positions each has. Rows may repeat."""
@@ -229,6 +237,11 @@ def _grouped(keys: pl.DataFrame) -> Groups:
     numbered = values.with_row_index("corpdb_code")
     found = keys.join(numbered, keys.columns, "left", nulls_equal=True, maintain_order="left")
     return Groups(found["corpdb_code"].to_numpy().astype(np.int64), values)
+
+
+@kept
+def _corpus_groups(db: Database, columns: tuple[str, ...]) -> Groups:
+    return _grouped(db.metadata().select(columns))
 
 
 def with_groups(table: pl.DataFrame, values: pl.DataFrame, at: int = 0) -> pl.DataFrame:

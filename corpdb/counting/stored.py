@@ -9,6 +9,7 @@ from corpdb.arrays import Ints, cuts, offsets
 from corpdb.stats.sparse import Sparse
 from corpdb.store.database import Database, kept
 
+FEW_FEATURES = 200
 LEAST_PAGE_CELLS = 1_000_000
 MOST_PAGE_CELLS = 6_000_000
 
@@ -45,16 +46,18 @@ def _read(db: Database, first: int, last: int, condition: str = "true") -> tuple
     return features.take(order), db.text_numbers().take(texts.take(order)), hits.take(order)
 
 
+def _few(db: Database, ids: Ints) -> Sparse:
+    """The counts of ascending ids, straight from the file."""
+    listed = f"feature_id in ({', '.join(map(str, ids.tolist()))})"
+    features, texts, hits = _read(db, ids[0], ids[-1], listed)
+    bounds = np.append(np.searchsorted(features, ids), len(features))
+    return Sparse(bounds, texts, hits, len(db.text_index()))
+
+
 def feature_rows(db: Database, ids: Ints) -> Sparse:
-    """The counts of a few features in every text. Ids may repeat."""
+    """The counts of some features in every text. Ids may repeat."""
     wanted, index = np.unique(ids, return_inverse=True)
-    width = len(db.text_index())
-    if not len(wanted):
-        return Sparse.stack([], width)
-    listed = f"feature_id in ({', '.join(map(str, wanted.tolist()))})"
-    features, texts, hits = _read(db, wanted[0], wanted[-1], listed)
-    bounds = np.append(np.searchsorted(features, wanted), len(features))
-    return Sparse(bounds, texts, hits, width).take(index)
+    return Sparse.stack([page for page, _ in pages(db, wanted)], len(db.text_index())).take(index)
 
 
 @kept
@@ -69,12 +72,24 @@ def _page(db: Database, first: int, last: int) -> Sparse:
     return Sparse(offsets(summary(db).texts[first:last]), texts, hits, len(db.text_index()))
 
 
-def pages(db: Database, ids: Ints) -> Iterator[tuple[Sparse, int, Ints]]:
-    """For ascending feature ids: each page that holds some, its first id, and those ids."""
+def pages(db: Database, ids: Ints, whole_list: bool = False) -> Iterator[tuple[Sparse, Ints]]:
+    """The counts of ascending feature ids, a page at a time, each with its ids.
 
-    def load(page: tuple[int, int]) -> tuple[Sparse, int, Ints]:
-        start, stop = np.searchsorted(ids, page)
-        return _page(db, *page), page[0], ids[start:stop]
+    A `whole_list` is likely to be asked for again, so it is kept as it is.
+    """
+    if (
+        len(ids) <= FEW_FEATURES
+        and not db.indexed
+        and len(ids) * len(db.text_index()) < 5 * MOST_PAGE_CELLS
+    ):
+        return iter([(_few(db, some), some) for some in [ids] if len(some)])
+
+    def load(page: tuple[int, int]) -> tuple[Sparse, Ints]:
+        some = ids[slice(*np.searchsorted(ids, page))]
+        if not whole_list or not db.indexed:
+            return _page(db, *page).take(some - page[0]), some
+        key = (pages, page, some.tobytes())
+        return db.store.cache.get(key, lambda: _page(db, *page).take(some - page[0])), some
 
     needed = [page for page in _page_ranges(db) if np.ptp(np.searchsorted(ids, page))]
     return db.resources.map(load, needed)

@@ -2,24 +2,34 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from corpdb.arrays import Bools, Ints, cuts, offsets
+from corpdb.arrays import Bools, Ints, cuts
 from corpdb.counting.selection import Selection
 from corpdb.counting.stored import pages, summary
 from corpdb.errors import UsageError, listing
 from corpdb.progress import progress
 from corpdb.stats.sparse import Sparse
 from corpdb.store.blocks import Block
+from corpdb.store.database import Database, kept
 
 BATCH_CELLS = 200_000
 """Small enough for a batch's arrays to stay in the processor's cache."""
 BYTES_PER_SPOOLED_TOKEN = 400
+
+
+Columns = dict[str, NDArray[Any]]
+
+
+def joined(parts: list[Columns]) -> Columns:
+    """Tables with the same columns, one below the other. It empties them."""
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
 class Batch(NamedTuple):
@@ -27,6 +37,16 @@ class Batch(NamedTuple):
 
     codes: Ints
     counts: Sparse
+
+
+@kept
+def _listed(db: Database, attribute: str) -> Bools:
+    """Which codes of an attribute's lexicon can be items."""
+    lower = attribute == "lower"
+    listed: Bools = (
+        db.features()["listed"] if lower else db.lexicon(attribute).values.is_not_null()
+    ).to_numpy()
+    return listed
 
 
 class Words:
@@ -41,9 +61,7 @@ class Words:
         self.stored = self.attribute == "lower" and selection.parts is None
         lower = self.attribute == "lower"
         self.values = db.features()["feature"] if lower else db.lexicon(self.attribute).values
-        self.listed: Bools = (
-            db.features()["listed"] if lower else self.values.is_not_null()
-        ).to_numpy()
+        self.listed = _listed(db, self.attribute)
         self.baseline = "words"
         if not db.has_tokens and len(db.named_features()):
             self.baseline = self._common_baseline()
@@ -66,17 +84,18 @@ class Words:
 
     def labels(self, codes: Ints) -> pl.Series:
         """The items as text."""
-        words = pl.DataFrame({str(i): self.values.gather(c) for i, c in enumerate(codes.T)})
-        return words.select(word=pl.concat_str(pl.all(), separator=" ")).to_series()
+        words = [self.values.gather(column) for column in codes.T]
+        return reduce(lambda a, b: a + " " + b, words).alias("word")
 
-    def codes_at(self, block: Block, positions: Ints) -> Ints:
-        """The code of the token at each position."""
-        return self.db.lexicon(self.attribute).codes.take(block.types.take(positions))
+    def codes_of(self, block: Block, ranks: Ints) -> Ints:
+        """The codes of some of a block's words."""
+        if self.db.indexed:
+            return block.word_codes(self.attribute).take(ranks)
+        return self.db.lexicon(self.attribute).codes.take(block.types.take(block.words.take(ranks)))
 
     def selected_codes(self, block: Block) -> Ints:
         """The codes of a block's selected words, in order."""
-        words = block.words
-        return self.codes_at(block, words[self.selection.rows_at(block, words) >= 0])
+        return self.codes_of(block, np.flatnonzero(self.selection.rows_at(block, block.words) >= 0))
 
     def totals(self) -> Ints:
         """For each code of the lexicon, its hits in the selection."""
@@ -86,10 +105,8 @@ class Words:
         totals = np.zeros(len(self.values), np.int64)
         if self.stored:
             selected = selection.picked.targets >= 0
-            for page, first, _ in pages(self.db, np.arange(len(totals))):
-                totals[first : first + len(page)] = page.row_sums(
-                    page.hits * selected.take(page.columns)
-                )
+            for page, ids in pages(self.db, np.flatnonzero(self.listed), whole_list=True):
+                totals[ids] = page.row_sums(page.hits * selected.take(page.columns))
             return totals * self.listed
 
         for counts in resources.map(
@@ -105,13 +122,14 @@ class Words:
 
         Each batch comes as a function, so that a worker thread can do the cutting.
         """
+        everything = wanted is None
         if wanted is None:
             bound = summary(self.db).totals if self.attribute == "lower" else self.totals()
             wanted = np.flatnonzero((bound >= min_freq) & self.listed)
         if self.stored and self.n == 1:
-            for page, first, ids in pages(self.db, wanted):
-                for start, stop in cuts(offsets(page.lengths[ids - first]), BATCH_CELLS):
-                    yield partial(self._from_page, page, first, ids[start:stop], min_freq)
+            for page, ids in pages(self.db, wanted, everything):
+                for rows in cuts(page.bounds, BATCH_CELLS):
+                    yield partial(self._from_page, page, ids, np.arange(*rows), min_freq)
             return
         for cells in self._spooled(wanted):
             codes, counts = self._gathered(cells, min_freq)
@@ -119,63 +137,58 @@ class Words:
                 yield partial(Batch, codes[start:stop], counts.take(np.arange(start, stop)))
 
     def map(
-        self,
-        function: Callable[[Sparse], pl.DataFrame],
-        min_freq: int = 1,
-        wanted: Ints | None = None,
+        self, function: Callable[[Sparse], Columns], min_freq: int = 1, wanted: Ints | None = None
     ) -> pl.DataFrame:
-        """Run a function on all batches. Its rows get the item in `word`; `item` is the row in
-        the batch that each is about, if that is not simply its own.
+        """Run a function on all batches, and put the item of each row that it gives in `word`.
+
+        `item` can say which row of the batch each is about, where that is not simply its own.
         """
 
-        def run(load: Callable[[], Batch]) -> pl.DataFrame:
+        def run(load: Callable[[], Batch]) -> Columns:
             codes, counts = load()
             found = function(counts)
-            codes = codes[found["item"].to_numpy()] if "item" in found.columns else codes
-            return found.drop("item", strict=False).insert_column(0, self.labels(codes))
+            return {"word": codes[found.pop("item")] if "item" in found else codes, **found}
 
         nothing = Batch(np.zeros((0, self.n), np.int64), Sparse.stack([], len(self.selection)))
-        frames = []
+        parts = []
         with progress("Counting", None) as advance:
-            for frame in self.db.resources.map(run, self.batches(min_freq, wanted)):
-                frames.append(frame)
+            for part in self.db.resources.map(run, self.batches(min_freq, wanted)):
+                parts.append(part)
                 advance(1)
-        return pl.concat(frames) if frames else run(lambda: nothing)
+        columns = joined(parts or [run(lambda: nothing)])
+        return pl.DataFrame({"word": self.labels(columns.pop("word")), **columns})
 
     def most_frequent(
-        self,
-        function: Callable[[Sparse], pl.DataFrame],
-        min_freq: int,
-        top: int,
-        most_rows: int = BATCH_CELLS,
+        self, function: Callable[[Sparse], Columns], min_freq: int, top: int
     ) -> tuple[pl.DataFrame, int]:
         """`map`, skipping items that cannot be among the `top` most frequent; and how many items
-        have `min_freq` hits. `function` gets `most_rows` items at a time or fewer.
+        have `min_freq` hits.
         """
-
-        def in_parts(counts: Sparse) -> pl.DataFrame:
-            parts = np.array_split(np.arange(len(counts)), len(counts) // max(most_rows, 1) + 1)
-            return pl.concat(function(counts.take(rows)) for rows in parts)
-
         if not top or self.n > 1:
-            table = self.map(in_parts, min_freq)
+            table = self.map(function, min_freq)
             return table, len(table)
         totals = self.totals()
         wanted = np.flatnonzero(totals >= min_freq)
         least = np.partition(totals[wanted], -top)[-top] if len(wanted) > top else min_freq
-        return self.map(in_parts, min_freq, wanted[totals[wanted] >= least]), len(wanted)
+        return self.map(function, min_freq, wanted[totals[wanted] >= least]), len(wanted)
 
-    def _from_page(self, page: Sparse, first: int, ids: Ints, min_freq: int) -> Batch:
-        counts = self.selection.picked(page.take(ids - first))
+    def _from_page(self, page: Sparse, ids: Ints, rows: Ints, min_freq: int) -> Batch:
+        counts, ids = page.take(rows), ids[rows, None]
+        if self.selection.picked.changes_nothing:
+            return Batch(ids, counts)
+        counts = self.selection.picked(counts)
         enough = np.flatnonzero(counts.totals >= min_freq)
-        return Batch(ids[enough, None], counts if len(enough) == len(ids) else counts.take(enough))
+        return Batch(ids[enough], counts.take(enough))
 
     def _cells(self, wanted: Bools, block: Block) -> pl.DataFrame:
         """The codes, row and hits of each item in a block. No n-gram crosses punctuation, the
         end of a sentence or text, or a change of part.
         """
         words = block.words
-        codes, rows = self.codes_at(block, words), self.selection.rows_at(block, words)
+        codes, rows = (
+            self.codes_of(block, np.arange(len(words))),
+            self.selection.rows_at(block, words),
+        )
         usable = wanted.take(codes) & (rows >= 0)
         starts = np.flatnonzero(usable)
         if self.n > 1:

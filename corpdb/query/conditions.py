@@ -10,10 +10,12 @@ import polars as pl
 from corpdb.arrays import Bools, Ints
 from corpdb.errors import QueryError, UsageError, unknown
 from corpdb.query import tree
+from corpdb.query.simple import known_forms
 from corpdb.query.values import passing
 from corpdb.store.blocks import Block, has_heads
 from corpdb.store.database import Database
 
+INDEXED_TYPES = 500
 FEW_TYPES = 6
 """Up to this many types, comparing every token with each beats a table lookup."""
 
@@ -46,11 +48,14 @@ class TokenTest:
         """The positions of all tokens that pass."""
         if not len(self._ids):
             return self._ids
-        if len(self._ids) <= FEW_TYPES:
-            passed = reduce(np.logical_or, (block.types == i for i in self._ids.tolist()))
+        if block.db.indexed and len(self._ids) <= INDEXED_TYPES:
+            positions = block.positions(self._ids)
+        elif len(self._ids) <= FEW_TYPES:
+            positions = np.flatnonzero(
+                reduce(np.logical_or, (block.types == i for i in self._ids.tolist()))
+            )
         else:
-            passed = self.types.take(block.types)
-        positions = np.flatnonzero(passed)
+            positions = np.flatnonzero(self.types.take(block.types))
         return positions[self.check(block, positions)] if self.check else positions
 
 
@@ -105,7 +110,11 @@ def _attribute_test(db: Database, test: tree.Test, query: str, everything: Bools
     if attribute == "word" and "c" in test.flags:
         attribute = "lower"
     values, codes = db.lexicon(attribute)
-    types = passing(values, test, db.setting("language"), query, attribute == "lower").take(codes)
+    if attribute == "lower" and test.flags == "l" and not test.negated:
+        types = codes == known_forms(db, [test.pattern]).get(test.pattern, -1)
+    else:
+        language = db.setting("language")
+        types = passing(values, test, language, query, attribute == "lower").take(codes)
     if not steps:
         return TokenTest(types)
 
@@ -115,7 +124,7 @@ def _attribute_test(db: Database, test: tree.Test, query: str, everything: Bools
             distance = block.heads.take(positions)
             attached &= distance != 0
             positions = positions + distance
-        return attached & types.take(block.types.take(positions))
+        return np.asarray(attached & types.take(block.types.take(positions)))
 
     return TokenTest(everything, check)
 

@@ -16,11 +16,13 @@ from corpdb.arrays import Bools, Ints, run_starts
 from corpdb.errors import QueryError
 from corpdb.query import simple, tree
 from corpdb.query.conditions import TokenTest, span_finder, token_test
+from corpdb.resources import Resources
 from corpdb.store.blocks import Block
 from corpdb.store.database import Database
 
 MAX_LENGTH = 100_000
 MAX_STEPS = 20_000
+RARE = 0.02
 NEVER = 2**31 - 1
 LOOKS_LIKE_CQL = re.compile(r"""^[\s(]*(?:["“\[]\s*\S|</?\w)|\[[\s!(]*(?:\]|[\w.]+\s*!?=)""")
 
@@ -78,6 +80,12 @@ class Matcher:
                 "or <s/> in place of <s>.",
                 self.query,
             )
+
+    @property
+    def resources(self) -> Resources:
+        """The threads that a search is worth: one, for a rare word in an index."""
+        test = self._tests.get(self.tree) if isinstance(self.tree, tree.Token) else None
+        return self.db.resources.sharing(not (self.db.indexed and test and test.commonness < RARE))
 
     def find(self, block: Block) -> Matches:
         """The shortest match from each position, less those nested in an earlier one."""

@@ -7,10 +7,10 @@ from itertools import product
 import polars as pl
 
 from corpdb.errors import QueryError
-from corpdb.folding import fold
+from corpdb.folding import fold, folded
 from corpdb.query import tree
 from corpdb.readers.tokeniser import split_words
-from corpdb.store.database import Database
+from corpdb.store.database import Database, kept
 
 GROUP = r"\([^()]*\|[^()]*\)"
 MAX_PHRASES = 10_000
@@ -19,12 +19,24 @@ CLITICS = (r"(?=n't\b)", r"(?=')", r"(?<=')")
 A_WORD = r".*[\p{L}\p{N}].*"
 
 
+def _form_ids(db: Database, among: list[str] | None) -> dict[str, int]:
+    names = db.features()["feature"]
+    found = (names.is_not_null() if among is None else names.is_in(among)).arg_true()
+    found = found.filter(
+        ~found.is_in(db.named_features()["feature_id"].cast(found.dtype).implode())
+    )
+    return dict(zip(names.gather(found).to_list(), found.to_list(), strict=True))
+
+
+_kept_form_ids = kept(_form_ids)
+
+
 def known_forms(db: Database, forms: Iterable[str]) -> dict[str, int]:
     """The feature id of each of these lower-cased forms that the corpus has."""
-    names = db.features()["feature"]
-    found = names.is_in(list(forms)).arg_true()
-    named = set(db.named_features()["feature_id"])
-    return {name: i for name, i in zip(names.gather(found), found, strict=True) if i not in named}
+    if not db.indexed:
+        return _form_ids(db, list(forms))
+    known = _kept_form_ids(db, None)
+    return {form: known[form] for form in forms if form in known}
 
 
 def parse(db: Database, query: str) -> tree.Node:
@@ -32,7 +44,7 @@ def parse(db: Database, query: str) -> tree.Node:
     language = db.setting("language")
     phrases = _phrases(query)
     chunks = list({chunk for phrase in phrases for chunk in (*phrase, " ".join(phrase))})
-    lower = dict(zip(chunks, fold(pl.Series(chunks), language), strict=True))
+    lower = folded(chunks, language)
     known = known_forms(db, lower.values())
     splits = {
         chunk: _splits(chunk, lower[chunk], language)

@@ -1,8 +1,8 @@
 """The sums behind the jackknife, for a whole vocabulary at once.
 
 For text i with f hits in n cases, among N cases at the rate p, the shift is
-d = (f - p n) / (N - n): how far p moves when the text is left out. sql/node_moments.sql gives
-the same sums to `rate` and to SQL users; a test holds the two equal.
+d = (f - p n) / (N - n): how far p moves when the text is left out. sql/node_variances.sql gives
+SQL users the same variance; a test holds the two equal.
 """
 
 from dataclasses import dataclass, fields

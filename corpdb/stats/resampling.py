@@ -29,6 +29,11 @@ class Resampler:
         self._seed = [seed, stream]
         self._step = STREAM * max(1, resources.memory // 10 // (STREAM * max(units, 1)))
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that its first weights take, which it keeps."""
+        return self.units * min(self._step, self.resamples)
+
     def draws(self, first: int) -> Weights:
         """How often each unit is drawn, in the resamples from `first` to the end of its stream."""
         generator = np.random.default_rng([*self._seed, first // STREAM])

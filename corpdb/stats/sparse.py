@@ -88,6 +88,8 @@ class Sparse:
     def take(self, rows: Ints) -> "Sparse":
         """These rows, in this order."""
         if len(rows) and (np.diff(rows) == 1).all():
+            if len(rows) == len(self):
+                return self
             bounds = self.bounds[rows[0] : rows[-1] + 2]
             cells: slice | Ints = slice(bounds[0], bounds[-1])
             return Sparse(bounds - bounds[0], self.columns[cells], self.hits[cells], self.width)
@@ -104,16 +106,17 @@ class Sparse:
     def split(self, groups: Ints) -> tuple[Ints, Ints, "Sparse"]:
         """Cut each row into one per group of columns in which it has hits.
 
-        `groups` ascends. Returns each new row's old row and group, and the new rows.
+        Returns each new row's old row and group, and the new rows.
         """
         if not groups.any():
             return np.arange(len(self)), np.zeros(len(self), np.int64), self
-        rows = self.rows()
-        order = np.argsort(rows << 32 | self.columns, kind="stable")
-        columns = self.columns.take(order)
-        first = run_starts(rows << 32 | groups.take(columns))
-        cut = Sparse(np.append(first, len(rows)), columns, self.hits.take(order), self.width)
-        return rows[first], groups[columns[first]], cut
+        keys = self.spread(np.arange(len(self)) << 32) | groups.take(self.columns)
+        order = np.argsort(keys, kind="stable")
+        keys = keys.take(order)
+        first = run_starts(keys)
+        bounds = np.append(first, len(keys))
+        cut = Sparse(bounds, self.columns.take(order), self.hits.take(order), self.width)
+        return keys[first] >> 32, keys[first] & 0xFFFFFFFF, cut
 
     def dense(self) -> Ints:
         """The whole table, zeros included."""
@@ -130,7 +133,7 @@ class Merge:
         self.width = int(targets.max(initial=-1)) + 1 if width is None else width
         self._kept = targets >= 0
         self._drops = not self._kept.all()
-        self._adds = np.bincount(targets[self._kept]).max(initial=0) > 1
+        self.adds = np.bincount(targets[self._kept]).max(initial=0) > 1
         self.changes_nothing = np.array_equal(targets, np.arange(self.width))
 
     @classmethod
@@ -144,7 +147,7 @@ class Merge:
         if self._drops:
             counts = counts.keep(self._kept.take(counts.columns))
         columns = self.targets.take(counts.columns)
-        if self._adds:
+        if self.adds:
             return Sparse.from_cells(counts.rows(), columns, counts.hits, (len(counts), self.width))
         return Sparse(counts.bounds, columns, counts.hits, self.width)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Bools, Ints, cuts
+from corpdb.arrays import Bools, Ints, cuts, offsets
 from corpdb.store.database import Database, kept
 
 BLOCK_TOKENS = 2_000_000
@@ -47,6 +47,22 @@ class Block:
         """The positions of the tokens that are words."""
         return _words(self.db, self.first, self.last)
 
+    def positions(self, type_ids: Ints) -> Ints:
+        """In order, the positions of the tokens of a few types, from an index."""
+        order, bounds = _index(self.db, self.first, self.last)
+        found = [order[bounds[i] : bounds[i + 1]] for i in type_ids.tolist() if i + 1 < len(bounds)]
+        return np.sort(np.concatenate([self.bounds[:0], *found]), kind="stable")
+
+    def word_codes(self, attribute: str) -> Ints:
+        """For each of `words`, the code of its value in an attribute's lexicon."""
+        return _word_codes(self.db, self.first, self.last, attribute)
+
+    def rank(self, positions: Ints) -> Ints:
+        """How many words come before each position."""
+        if self.db.indexed:
+            return _ranks(self.db, self.first, self.last).take(positions).astype(np.int64)
+        return np.searchsorted(self.words, positions.astype(np.int32))
+
     def spans(self, element: str, attribute: str | None = None) -> pl.DataFrame:
         """`start` and `stop` of each span in order, or of those with an attribute and its `value`."""
         return _spans(self.db, self.first, self.last, element, attribute)
@@ -64,7 +80,7 @@ def blocks(db: Database, wanted: Bools | None = None) -> list[Block]:
     """The corpus's blocks, or those with one of the `wanted` texts."""
     return [
         Block(db, first, last)
-        for first, last in cuts(db.text_bounds(), BLOCK_TOKENS)
+        for first, last in _ranges(db, BLOCK_TOKENS)
         if wanted is None or wanted[first:last].any()
     ]
 
@@ -73,6 +89,11 @@ def blocks(db: Database, wanted: Bools | None = None) -> list[Block]:
 def has_heads(db: Database) -> bool:
     """Whether any token has a syntactic head."""
     return len(db.store.read("select 1 from corpdb_tokens where heads is not null limit 1")) > 0
+
+
+@kept
+def _ranges(db: Database, tokens: int) -> list[tuple[int, int]]:
+    return cuts(db.text_bounds(), tokens)
 
 
 def _id_range(db: Database, first: int, last: int) -> str:
@@ -89,6 +110,27 @@ def _column(db: Database, first: int, last: int, column: str) -> Ints:
 @kept
 def _words(db: Database, first: int, last: int) -> Ints:
     return np.flatnonzero(db.word_types().take(Block(db, first, last).types)).astype(np.int32)
+
+
+@kept
+def _word_codes(db: Database, first: int, last: int, attribute: str) -> Ints:
+    block = Block(db, first, last)
+    return db.lexicon(attribute).codes.take(block.types.take(block.words))
+
+
+@kept
+def _ranks(db: Database, first: int, last: int) -> Ints:
+    ranks = np.zeros(Block(db, first, last).bounds[-1] + 1, np.int32)
+    np.cumsum(db.word_types().take(Block(db, first, last).types), out=ranks[1:])
+    return ranks
+
+
+@kept
+def _index(db: Database, first: int, last: int) -> tuple[Ints, Ints]:
+    """Positions in order of type, and where each type's begin."""
+    types = Block(db, first, last).types
+    order = np.sort(types.astype(np.int64) << 32 | np.arange(len(types))).astype(np.int32)
+    return order, offsets(np.bincount(types)).astype(np.int32)
 
 
 @kept

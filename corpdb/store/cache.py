@@ -15,6 +15,8 @@ def _bytes(value: object) -> int:
         return int(value.estimated_size())
     if isinstance(value, tuple):
         return sum(map(_bytes, value))
+    if isinstance(value, dict):
+        return 120 * len(value) + 200
     return getattr(value, "nbytes", 0) + 200
 
 

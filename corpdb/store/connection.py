@@ -58,6 +58,8 @@ class Store:
         self.resources = resources
         self.cache = Cache(resources.memory // 3)
         self.writing = False
+        self.analyses = 0
+        """How many analyses have begun."""
         self._revision: str | None = None
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._reader: duckdb.DuckDBPyConnection | None = None

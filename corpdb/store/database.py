@@ -18,6 +18,7 @@ from corpdb.store.connection import Store
 P = ParamSpec("P")
 T = TypeVar("T")
 
+INDEXED_BYTES_PER_TOKEN = 30
 ALIASES = {"lc": "lower", "tag": "pos", "xpos": "pos"}
 
 
@@ -85,6 +86,19 @@ class Database:
     def resources(self) -> Resources:
         """The budget of memory and threads."""
         return self.store.resources
+
+    @property
+    def indexed(self) -> bool:
+        """Whether indexes in memory will pay: the corpus is in repeated use, and they fit."""
+        if self.store.analyses < 2 or self.store.writing:
+            return False
+        return self._extent() * INDEXED_BYTES_PER_TOKEN <= self.store.cache.budget
+
+    @kept
+    def _extent(self) -> int:
+        """Its tokens, or its counts if it has none."""
+        counts = "select count(*) from corpdb_counts"
+        return int(self.text_bounds()[-1]) or self.store.read(counts).item()
 
     @kept
     def setting(self, key: str) -> str | None:

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from corpdb.counting.hierarchy import node_moments
+from corpdb.counting.hierarchy import NodeCounts
 from corpdb.counting.queries import Counted
 from corpdb.counting.selection import Cells
 from corpdb.stats import intervals
@@ -32,17 +32,16 @@ def empty(new_corpus):
 def test_sql_and_both_array_versions_equal_leaving_each_text_out(empty, texts):
     hits, sizes = np.array(texts).T
     sparse, columns = Sparse.from_dense(hits[None]), np.arange(len(hits))
-    in_sql = node_moments(
+    in_sql = NodeCounts(
         empty, Counted(sparse, [""], {"": sizes}), [Cells(Merge(columns), 0 * columns, columns)], 1
-    )
+    ).sums(variances=True)
     listed = Sparse(np.array([0, len(hits)]), columns, hits, len(hits))
     _, n_eff, df = oracles.robust(hits, sizes)
     for m in (Sample(sizes).moments(sparse), group_moments(listed, sizes)):
         found = intervals.robust(m)
         assert (found.n_eff[0], found.df[0]) == pytest.approx((n_eff, df), rel=1e-6)
-        assert (in_sql["s2"][0], in_sql["s4"][0]) == pytest.approx(
-            (m.s2[0], m.s4[0]), rel=1e-9, abs=0
-        )
+        variance = m.s2[0] * (len(hits) - 1) / len(hits)
+        assert in_sql["jackknife_variance"][0] == pytest.approx(variance, rel=1e-9, abs=0)
 
 
 @given(
