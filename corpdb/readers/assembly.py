@@ -161,7 +161,8 @@ def batches(parts: Iterable[Part], options: Options) -> Iterator[Batch]:
             held.append(last)
             size = len(last.tokens)
         held.append(part)
-        size += len(part.tokens) + len(part.texts)
+        # A span's attribute costs about as much to store as ten tokens.
+        size += len(part.tokens) + len(part.texts) + 10 * len(part.span_values)
         if size >= enough and part.complete:
             yield whole()
             size = 0

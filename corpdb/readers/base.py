@@ -49,7 +49,7 @@ class Options:
     id_pattern: re.Pattern[str] | None = None
     text_column: str | None = None
     query: str | None = None
-    block: int = 4_000_000
+    block: int = 8_000_000
     """A longer file is cut into passages of about this many characters."""
     resources: Resources = field(default_factory=lambda: Resources.parse(threads=1))
     advance: Callable[[float], None] | None = None

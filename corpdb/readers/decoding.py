@@ -3,6 +3,7 @@
 import codecs
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import webencodings
 
@@ -13,6 +14,7 @@ class EncodingError(DataError):
     """A file is not in the encoding that it was read with."""
 
 
+@cache
 def _codec(encoding: str | None) -> webencodings.Encoding:
     """An encoding by its web label, or by Python's name for it (`latin-1`, `cp850`)."""
     if found := webencodings.lookup(encoding or "utf-8"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import polars as pl
 
@@ -38,4 +39,4 @@ def _part(options: Options, block: list[Passage]) -> Part:
 
 def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     """Read plain text files."""
-    return (_part(options, block) for block in blocks(files, options, _cut))
+    return options.resources.map(partial(_part, options), blocks(files, options, _cut))
