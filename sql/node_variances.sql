@@ -63,12 +63,12 @@ squares as not materialized (
         found.weighted + (sums.hits / sums.size) ** 2 * (sums.size - found.size) as weighted,
         found.unweighted + sums.mean_rate ** 2 * (sums.texts - sums.texts_with) as unweighted,
         found.shifts + (sums.hits / sums.size) ** 2 * (
-            if(nodes.minor_texts > found.minor_texts, nodes.minor_weights - found.minor_weights, 0)
-            + if(
-                sums.texts - nodes.minor_texts > sums.texts_with - found.minor_texts,
-                nodes.major_weight,
-                0
-            )
+            case when nodes.minor_texts > found.minor_texts
+                then nodes.minor_weights - found.minor_weights else 0
+            end
+            + case when sums.texts - nodes.minor_texts > sums.texts_with - found.minor_texts
+                then nodes.major_weight else 0
+            end
         ) as shifts
     from sums
     inner join nodes on sums.baseline = nodes.baseline and sums.node = nodes.node
