@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +42,7 @@ class Resources:
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Apply `function` on the threads, in order, working only a few items ahead."""
-        if self.threads == 1 or (isinstance(items, list) and len(items) < 2):
+        if self.threads == 1 or (isinstance(items, Sized) and len(items) < 2):
             yield from map(function, items)
             return
         with ThreadPoolExecutor(self.threads) as pool:

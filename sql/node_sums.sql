@@ -9,21 +9,22 @@ with nodes as not materialized (
     group by baseline, node
 ),
 
-found as not materialized (
-    select feature, node, count(*) as texts, sum(hits)::bigint as hits, fsum(hits / size) as rates
-    from query_table(cell_table)
-    group by feature, node
+-- A union and not a join, so that any filter on feature reaches the counts.
+parts as not materialized (
+    select counted.feature, nodes.node, nodes.texts, nodes.size, null as hits, null as rate
+    from query_table(feature_table) as counted
+    inner join nodes on counted.baseline = nodes.baseline
+    union all
+    select feature, node, null, null, hits, hits / size from query_table(cell_table)
 )
 
 select
-    counted.feature,
-    counted.baseline,
-    nodes.node,
-    nodes.texts,
-    coalesce(found.texts, 0) as texts_with,
-    coalesce(found.hits, 0) as hits,
-    nodes.size,
-    coalesce(found.rates, 0) / nodes.texts as mean_rate
-from query_table(feature_table) as counted
-inner join nodes on counted.baseline = nodes.baseline
-left join found on counted.feature = found.feature and nodes.node = found.node;
+    feature,
+    node,
+    max(texts) as texts,
+    count(hits) as texts_with,
+    coalesce(sum(hits), 0)::bigint as hits,
+    max(size) as size,
+    coalesce(fsum(rate), 0) / max(texts) as mean_rate
+from parts
+group by feature, node;

@@ -3,11 +3,7 @@
 -- such texts are had by subtracting those with hits from the node's sums. A text that is more than
 -- half of its node would swamp those sums, so its term is added by itself.
 create or replace macro node_variances(feature_table, unit_table, cell_table) as table
-with sums as not materialized (
-    from node_sums(feature_table, unit_table, cell_table)
-),
-
-unit_sizes as not materialized (
+with unit_sizes as not materialized (
     select baseline, node, size::double as size, sum(size) over (partition by baseline, node) as total
     from query_table(unit_table)
 ),
@@ -23,56 +19,59 @@ nodes as not materialized (
     group by baseline, node
 ),
 
+-- A union and not a join, so that any filter on feature reaches the counts.
+parts as not materialized (
+    from node_sums(feature_table, unit_table, cell_table)
+    union all by name
+    select counted.feature, nodes.node, nodes.minor_texts, nodes.minor_weights, nodes.major_weight
+    from query_table(feature_table) as counted
+    inner join nodes on counted.baseline = nodes.baseline
+    union all by name
+    select feature, node, hits::double as f, size::double as n from query_table(cell_table)
+),
+
 residuals as not materialized (
     select
-        cells.feature,
-        cells.node,
-        cells.size,
-        cells.hits / cells.size - sums.mean_rate as gap,
+        *,
+        max(size) over own as total,
+        f / n - max(mean_rate) over own as gap,
         -- Cross-multiplied, so that a text at exactly the node's rate gives exactly 0.
-        (cells.hits::double * sums.size - sums.hits::double * cells.size) / sums.size as residual,
-        residual / nullif(sums.size - cells.size, 0) as shift,
-        case when 2 * cells.size <= sums.size then cells.size / (sums.size - cells.size) end as weight
-    from query_table(cell_table) as cells
-    inner join sums on cells.feature = sums.feature and cells.node = sums.node
+        (f * max(size) over own - n * max(hits) over own) / max(size) over own as residual
+    from parts
+    window own as (partition by feature, node)
 ),
 
 found as not materialized (
     select
         feature,
         node,
-        sum(size) as size,
-        count(weight) as minor_texts,
-        coalesce(fsum(weight * weight), 0) as minor_weights,
-        fsum(residual * residual / size) as weighted,
+        max(texts) as texts,
+        max(texts_with) as texts_with,
+        max(hits) as hits,
+        max(size) as size,
+        max(mean_rate) as mean_rate,
+        max(major_weight) as major_weight,
+        sum(n) as size_with,
+        max(minor_texts) - count(*) filter (2 * n <= total) as minor_without,
+        max(minor_weights) - coalesce(fsum((n / (total - n)) ** 2) filter (2 * n <= total), 0) as minor,
+        fsum(residual * residual / n) as weighted,
         fsum(gap * gap) as unweighted,
-        fsum(shift * shift) as shifts
+        fsum((residual / nullif(total - n, 0)) ** 2) as shifts
     from residuals
     group by feature, node
 ),
 
 squares as not materialized (
     select
-        sums.feature,
-        sums.node,
-        sums.texts,
-        sums.texts_with,
-        sums.hits,
-        sums.size,
-        sums.mean_rate,
-        found.weighted + (sums.hits / sums.size) ** 2 * (sums.size - found.size) as weighted,
-        found.unweighted + sums.mean_rate ** 2 * (sums.texts - sums.texts_with) as unweighted,
-        found.shifts + (sums.hits / sums.size) ** 2 * (
-            case when nodes.minor_texts > found.minor_texts
-                then nodes.minor_weights - found.minor_weights else 0
-            end
-            + case when sums.texts - nodes.minor_texts > sums.texts_with - found.minor_texts
-                then nodes.major_weight else 0
-            end
-        ) as shifts
-    from sums
-    inner join nodes on sums.baseline = nodes.baseline and sums.node = nodes.node
-    left join found on sums.feature = found.feature and sums.node = found.node
+        * replace (
+            weighted + (hits / size) ** 2 * (size - size_with) as weighted,
+            unweighted + mean_rate ** 2 * (texts - texts_with) as unweighted,
+            shifts + (hits / size) ** 2 * (
+                case when minor_without > 0 then minor else 0 end
+                + case when texts - texts_with > minor_without then major_weight else 0 end
+            ) as shifts
+        )
+    from found
 )
 
 select

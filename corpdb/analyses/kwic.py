@@ -156,6 +156,8 @@ def _stretches(
     A stretch gives its first and last token: -1 is just before the match, 1 just after it, and
     (0, 0) is the match itself. With `in_words`, punctuation takes no place at the far end.
     """
+    if not len(starts):
+        return pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
     values, codes = block.db.lexicon(attribute)
     text = block.text_of(starts)
     low, high, stops = block.bounds[text], block.bounds[text + 1], starts + lengths

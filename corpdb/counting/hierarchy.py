@@ -111,7 +111,7 @@ class NodeCounts:
         )
         columns = {"feature": query, "node": place}
         rows = found["feature"].to_numpy() * self.nodes + found["node"].to_numpy()
-        for column in found.drop("feature", "node", "baseline", strict=False):
+        for column in found.drop("feature", "node"):
             values = column.to_numpy()
             columns[column.name] = np.zeros(len(hits), values.dtype)
             columns[column.name][rows] = values

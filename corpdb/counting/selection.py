@@ -14,7 +14,7 @@ from corpdb.counting.parts import Parts, SpanColumn, span_columns, split_texts
 from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.options import Names, names
 from corpdb.stats.sparse import Merge
-from corpdb.store.blocks import Block, blocks
+from corpdb.store.blocks import Block, Blocks
 from corpdb.store.database import Database, kept
 
 MISSING = "(missing)"
@@ -187,11 +187,11 @@ class Selection:
         keys = keys[dropped:]
         return Cells(Merge(np.maximum(targets - dropped, -1)), keys >> 32, keys & 0xFFFFFFFF)
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> Blocks:
         """The blocks of tokens that hold selected rows."""
         wanted = np.zeros(len(self.db.text_index()), np.bool_)
         wanted[self.texts] = True
-        return blocks(self.db, wanted)
+        return Blocks(self.db, wanted)
 
     def runs(self, block: Block) -> tuple[Ints, Ints]:
         """The bounds of a block's stretches of tokens, and the row of each, or -1."""

@@ -12,6 +12,8 @@ from corpdb.errors import DataError, listing
 from corpdb.readers.base import BREAK, MAX_NAMES, MAX_TOKEN_LENGTH, Options, Part
 from corpdb.readers.sentences import having, missing_sentences
 
+STRAY_SHARE = 0.005
+
 
 def _moved(spans: pl.DataFrame, by: int) -> pl.DataFrame:
     return spans.with_columns(pl.col("start", "stop") + by) if by else spans
@@ -98,8 +100,11 @@ def _refuse_long_tokens(batch: Batch) -> None:
         )
 
 
-def _refuse_unsegmented(batch: Batch) -> None:
-    """Refuse texts that are mostly long runs of a script which is written without spaces."""
+def _refuse_unsegmented(batch: Batch, options: Options) -> None:
+    """Refuse texts that are mostly long runs of a script which is written without spaces.
+
+    A stray one among hundreds of others, as in a collection of posts, is kept and noted.
+    """
     if "@unspaced" not in batch.types.columns:
         return
     weights = batch.types["@unspaced"].fill_null(0).to_numpy()
@@ -109,7 +114,12 @@ def _refuse_unsegmented(batch: Batch) -> None:
     edges = np.searchsorted(places, offsets(batch.lengths))
     length, runs = np.diff(offsets(weights[batch.tokens[places]])[edges]), np.diff(edges)
     rows = np.flatnonzero((length > 4 * runs) & (length >= 8) & (4 * runs >= batch.lengths))
-    if len(rows):
+    if 0 < len(rows) <= len(batch.lengths) * STRAY_SHARE:
+        options.note(
+            "A few texts are in a script with no spaces between words, such as Chinese or Thai. "
+            "Their long runs are split into characters."
+        )
+    elif len(rows):
         raise DataError(
             "Chinese, Japanese, Thai and similar scripts need spaces between words, and these "
             f"texts have none: {listing(batch.texts['text'][rows])}. Segment them first (with "
@@ -121,7 +131,7 @@ def _refuse_unsegmented(batch: Batch) -> None:
 
 def _finished(batch: Batch, options: Options) -> Batch:
     _refuse_long_tokens(batch)
-    _refuse_unsegmented(batch)
+    _refuse_unsegmented(batch, options)
     given = batch.spans.filter(pl.col("element") != BREAK)
     return Batch(
         batch.texts,

@@ -1,71 +1,109 @@
 """Tokens and spans in blocks of whole texts, so that memory does not grow with the corpus."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from corpdb.arrays import Bools, Ints, cuts, offsets
-from corpdb.store.database import Database, kept
+from corpdb.store.database import INDEXED_BYTES_PER_TOKEN, Database, kept
+
+T = TypeVar("T")
 
 BLOCK_TOKENS = 2_000_000
 
 
-@dataclass(frozen=True)
 class Block:
     """The texts numbered `first` to `last - 1`. Positions count from the block's first token."""
 
-    db: Database
-    first: int
-    last: int
-
-    @cached_property
-    def offset(self) -> int:
+    def __init__(self, db: Database, first: int, last: int) -> None:
+        self.db, self.first, self.last = db, first, last
+        bounds = db.text_bounds()[first : last + 1]
+        self.offset = int(bounds[0])
         """The position of its first token in the corpus."""
-        return int(self.db.text_bounds()[self.first])
-
-    @cached_property
-    def bounds(self) -> Ints:
+        self.bounds: Ints = bounds - self.offset
         """Where each text starts, and where the last one ends."""
-        return self.db.text_bounds()[self.first : self.last + 1] - self.offset
+        self._held: dict[Hashable, Any] = {}
 
-    @cached_property
+    def _get(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Make something once. It outlives the block only if all blocks' would fit in memory."""
+        if key not in self._held:
+            cache, tokens = self.db.store.cache, self.db.text_bounds()[-1]
+            reused = key == "types" and self.db.store.analyses > 1
+            keep = tokens * (4 if reused else INDEXED_BYTES_PER_TOKEN) <= cache.budget
+            self._held[key] = cache.get((key, self.first, self.last), make) if keep else make()
+        return cast(T, self._held[key])
+
+    def _read(self, source: str, values: Sequence[str] = ()) -> pl.DataFrame:
+        ids = self.db.text_index()["text_id"]
+        own = f"text_id between {ids[self.first]:d} and {ids[self.last - 1]:d}"
+        return self.db.store.read(f"select {source} {own}", values)
+
+    def _column(self, column: str) -> Ints:
+        runs = self._read(f"{column} from corpdb_tokens where").to_series()
+        return runs.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+
+    @property
     def types(self) -> Ints:
         """Each token's type."""
-        return _column(self.db, self.first, self.last, "type_ids")
+        return self._get("types", lambda: self._column("type_ids"))
 
-    @cached_property
+    @property
     def heads(self) -> Ints:
         """The distance from each token to its head; 0 for none."""
-        return _column(
-            self.db, self.first, self.last, "coalesce(heads, list_resize([0], len(type_ids), 0))"
+        return self._get(
+            "heads", lambda: self._column("coalesce(heads, list_resize([0], len(type_ids), 0))")
         )
 
     @property
     def words(self) -> Ints:
         """The positions of the tokens that are words."""
-        return _words(self.db, self.first, self.last)
-
-    def positions(self, type_ids: Ints) -> Ints:
-        """In order, the positions of the tokens of a few types, from an index."""
-        order, bounds = _index(self.db, self.first, self.last)
-        found = [order[bounds[i] : bounds[i + 1]] for i in type_ids.tolist() if i + 1 < len(bounds)]
-        return np.sort(np.concatenate([self.bounds[:0], *found]), kind="stable")
+        return self._get(
+            "words", lambda: np.flatnonzero(self.db.word_types().take(self.types)).astype(np.int32)
+        )
 
     def word_codes(self, attribute: str) -> Ints:
         """For each of `words`, the code of its value in an attribute's lexicon."""
-        return _word_codes(self.db, self.first, self.last, attribute)
+        codes = self.db.lexicon(attribute).codes
+        return self._get(("codes", attribute), lambda: codes.take(self.types.take(self.words)))
 
     def rank(self, positions: Ints) -> Ints:
         """How many words come before each position."""
-        if self.db.indexed:
-            return _ranks(self.db, self.first, self.last).take(positions).astype(np.int64)
-        return np.searchsorted(self.words, positions.astype(np.int32))
+        if not self.db.indexed:
+            return np.searchsorted(self.words, positions.astype(np.int32))
+        ranks = self._get(
+            "ranks",
+            lambda: offsets(self.db.word_types().take(self.types).view(np.int8)).astype(np.int32),
+        )
+        return ranks.take(positions).astype(np.int64)
+
+    def positions(self, type_ids: Ints) -> Ints:
+        """In order, the positions of the tokens of a few types, from an index."""
+
+        def index() -> tuple[Ints, Ints]:
+            keys = np.sort(self.types.astype(np.int64) << 32 | np.arange(len(self.types)))
+            return keys.astype(np.int32), offsets(np.bincount(self.types)).astype(np.int32)
+
+        order, bounds = self._get("index", index)
+        found = [order[bounds[i] : bounds[i + 1]] for i in type_ids.tolist() if i + 1 < len(bounds)]
+        return np.sort(np.concatenate([self.bounds[:0], *found]), kind="stable")
 
     def spans(self, element: str, attribute: str | None = None) -> pl.DataFrame:
         """`start` and `stop` of each span in order, or of those with an attribute and its `value`."""
-        return _spans(self.db, self.first, self.last, element, attribute)
+
+        def read() -> pl.DataFrame:
+            names = [element] if attribute is None else [element, attribute]
+            source = "from corpdb_spans where"
+            if attribute is not None:
+                source = ", value from corpdb_span_values where attribute = $2 and"
+            found = self._read(f"text_id, start, length {source} element = $1 and", names)
+            texts = self.db.text_numbers()[found["text_id"]] - self.first
+            start = pl.col("start") + pl.Series(self.bounds[texts])
+            placed = found.with_columns(start=start, stop=start + pl.col("length"))
+            return placed.drop("text_id", "length").sort("start", "stop")
+
+        return self._get(("spans", element, attribute), read)
 
     def text_of(self, positions: Ints) -> Ints:
         """The index in `bounds` of the text that holds each position."""
@@ -73,16 +111,32 @@ class Block:
 
     def breaks(self, element: str | None) -> Ints:
         """In order, every position at which a text or a span of this kind starts or ends."""
-        return self.bounds if element is None else _breaks(self.db, self.first, self.last, element)
+        if element is None:
+            return self.bounds
+
+        def mark() -> Ints:
+            spans, marked = self.spans(element), np.zeros(self.bounds[-1] + 1, np.bool_)
+            marked[np.concatenate([self.bounds, spans["start"], spans["stop"]])] = True
+            return np.flatnonzero(marked)
+
+        return self._get(("breaks", element), mark)
 
 
-def blocks(db: Database, wanted: Bools | None = None) -> list[Block]:
-    """The corpus's blocks, or those with one of the `wanted` texts."""
-    return [
-        Block(db, first, last)
-        for first, last in _ranges(db, BLOCK_TOKENS)
-        if wanted is None or wanted[first:last].any()
-    ]
+class Blocks:
+    """The corpus's blocks, or those with one of the `wanted` texts.
+
+    Each is made afresh, because a block holds its tokens for as long as it lives.
+    """
+
+    def __init__(self, db: Database, wanted: Bools | None = None) -> None:
+        found = _ranges(db, BLOCK_TOKENS)
+        self.db, self._ranges = db, [r for r in found if wanted is None or wanted[slice(*r)].any()]
+
+    def __len__(self) -> int:
+        return len(self._ranges)
+
+    def __iter__(self) -> Iterator[Block]:
+        return (Block(self.db, first, last) for first, last in self._ranges)
 
 
 @kept
@@ -94,68 +148,3 @@ def has_heads(db: Database) -> bool:
 @kept
 def _ranges(db: Database, tokens: int) -> list[tuple[int, int]]:
     return cuts(db.text_bounds(), tokens)
-
-
-def _id_range(db: Database, first: int, last: int) -> str:
-    ids = db.text_index()["text_id"]
-    return f"text_id between {ids[first]:d} and {ids[last - 1]:d}"
-
-
-@kept
-def _column(db: Database, first: int, last: int, column: str) -> Ints:
-    sql = f"select {column} from corpdb_tokens where {_id_range(db, first, last)}"
-    return db.store.read(sql).to_series().explode(empty_as_null=False, keep_nulls=False).to_numpy()
-
-
-@kept
-def _words(db: Database, first: int, last: int) -> Ints:
-    return np.flatnonzero(db.word_types().take(Block(db, first, last).types)).astype(np.int32)
-
-
-@kept
-def _word_codes(db: Database, first: int, last: int, attribute: str) -> Ints:
-    block = Block(db, first, last)
-    return db.lexicon(attribute).codes.take(block.types.take(block.words))
-
-
-@kept
-def _ranks(db: Database, first: int, last: int) -> Ints:
-    ranks = np.zeros(Block(db, first, last).bounds[-1] + 1, np.int32)
-    np.cumsum(db.word_types().take(Block(db, first, last).types), out=ranks[1:])
-    return ranks
-
-
-@kept
-def _index(db: Database, first: int, last: int) -> tuple[Ints, Ints]:
-    """Positions in order of type, and where each type's begin."""
-    types = Block(db, first, last).types
-    order = np.sort(types.astype(np.int64) << 32 | np.arange(len(types))).astype(np.int32)
-    return order, offsets(np.bincount(types)).astype(np.int32)
-
-
-@kept
-def _spans(
-    db: Database, first: int, last: int, element: str, attribute: str | None
-) -> pl.DataFrame:
-    source = (
-        "from corpdb_spans where"
-        if attribute is None
-        else (", value from corpdb_span_values where attribute = $2 and")
-    )
-    found = db.store.read(
-        f"select text_id, start, length {source} element = $1 and {_id_range(db, first, last)}",
-        [element] if attribute is None else [element, attribute],
-    )
-    text_starts = Block(db, first, last).bounds[db.text_numbers()[found["text_id"]] - first]
-    start = pl.col("start") + pl.Series(text_starts)
-    placed = found.with_columns(start=start, stop=start + pl.col("length"))
-    return placed.drop("text_id", "length").sort("start", "stop")
-
-
-@kept
-def _breaks(db: Database, first: int, last: int, element: str) -> Ints:
-    block = Block(db, first, last)
-    spans = block.spans(element)
-    marked = np.zeros(block.bounds[-1] + 1, np.bool_)
-    marked[np.concatenate([block.bounds, spans["start"], spans["stop"]])] = True
-    return np.flatnonzero(marked)

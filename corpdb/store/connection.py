@@ -22,6 +22,7 @@ from corpdb.store.scripts import identifier, literal, public_objects, script
 
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 5.0
+LEAST_DUCKDB_MEMORY = 200_000_000
 STORAGE_VERSION = "v1.4.0"
 OWN_FILES = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
 
@@ -56,7 +57,7 @@ class Store:
     def __init__(self, path: Path, resources: Resources) -> None:
         self.path = path
         self.resources = resources
-        self.cache = Cache(resources.memory // 3)
+        self.cache = Cache(resources.memory // 4)
         self.writing = False
         self.analyses = 0
         """How many analyses have begun."""
@@ -78,7 +79,7 @@ class Store:
         store = cls._open.get(path) or cls._open.setdefault(path, cls(path, resources))
         if store.resources != resources:
             store.release(wholly=True)
-            store.resources, store.cache = resources, Cache(resources.memory // 3)
+            store.resources, store.cache = resources, Cache(resources.memory // 4)
         return store
 
     def create(self) -> None:
@@ -103,7 +104,6 @@ class Store:
 
     def _instance(self, path: Path | str) -> duckdb.DuckDBPyConnection:
         """Start DuckDB on a file, or on none, with no way to reach any file but ours."""
-        share = 2 if path == ":memory:" else 5  # A writer leaves more to the readers of files.
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -111,7 +111,7 @@ class Store:
             "storage_compatibility_version": STORAGE_VERSION,
             "temp_directory": str(self._spill),
             "threads": self.resources.threads,
-            "memory_limit": f"{max(200_000_000, self.resources.memory // share)}B",
+            "memory_limit": f"{max(LEAST_DUCKDB_MEMORY, self.resources.memory // 4)}B",
         }
         connection = duckdb.connect(path, config=config)
         own = ", ".join(literal(f"{self.path}{suffix}") for suffix in OWN_FILES)
@@ -277,6 +277,10 @@ class Store:
             connection.commit()
             if compact:
                 self._compact(connection)
+        except duckdb.OutOfMemoryException:
+            raise DataError(
+                "Nothing was written: this needs a higher --memory.", self.path
+            ) from None
         except duckdb.Error as error:
             raise DataError(f"Nothing was written: {error}", self.path) from error
         finally:
@@ -289,7 +293,7 @@ class Store:
         shutil.rmtree(self._compacting, ignore_errors=True)
         draft = self._compacting / "draft.duckdb"
         try:
-            with suppress(OSError, duckdb.IOException, duckdb.FatalException):
+            with suppress(OSError, duckdb.Error):
                 self._compacting.mkdir()
                 [(name,)] = connection.execute("select current_database()").fetchall()
                 copy = identifier(f"{name} copy")

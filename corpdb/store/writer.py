@@ -249,7 +249,7 @@ class Writer:
                 "delete from corpdb_types where type_id not in "
                 "(select distinct unnest(type_ids) from corpdb_tokens);"
                 "delete from corpdb_features where (attribute = 'lower' and feature_id not in "
-                "(select feature_id from corpdb_counts)) or (attribute = 'stored' and baseline "
+                "(select distinct feature_id from corpdb_counts)) or (attribute = 'stored' and baseline "
                 "not in (select baseline from corpdb_sizes))"
             )
         self.store.run(public_objects(self.vocabulary.annotations, self.levels))

@@ -12,7 +12,7 @@ with atheris.instrument_imports(include=["corpdb.query", "lark"]):
     from corpdb.query.matcher import Matcher
 
 import corpdb
-from corpdb.store.blocks import blocks
+from corpdb.store.blocks import Blocks
 
 CONLLU = (
     "# s_type = q\n1\tDo\tdo\tAUX\t_\t_\t2\taux\t_\t_\n2\tsit\tsit\tVERB\t_\t_\t0\troot\t_\t_\n\n"
@@ -37,7 +37,7 @@ def main():
         def run(data):
             with contextlib.suppress(corpdb.QueryError):
                 matcher = Matcher(corpus, data.decode(errors="surrogateescape"))
-                starts, stops = matcher.find(blocks(corpus)[0])
+                starts, stops = matcher.find(next(iter(Blocks(corpus))))
                 assert (starts < stops).all()
 
         options = [f"-max_total_time={sys.argv[1]}", "-timeout=10", "-max_len=300"]

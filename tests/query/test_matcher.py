@@ -181,7 +181,7 @@ def test_matches_equal_brute_force(corpora, query, which, block_tokens):
         patch.setattr(blocks, "BLOCK_TOKENS", block_tokens)
         found = [
             (i + b.offset, j + b.offset)
-            for b in blocks.blocks(corpus)
+            for b in blocks.Blocks(corpus)
             for i, j in zip(*matcher.find(b), strict=True)
         ]
     assert found == wanted
@@ -209,5 +209,5 @@ PIECES = [
 def test_any_string_is_a_query_or_a_query_error(corpora, query):
     corpus = corpora(0)[0]
     with contextlib.suppress(QueryError):
-        starts, stops = Matcher(corpus, query).find(blocks.blocks(corpus)[0])
+        starts, stops = Matcher(corpus, query).find(next(iter(blocks.Blocks(corpus))))
         assert (starts < stops).all()
