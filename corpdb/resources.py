@@ -1,10 +1,12 @@
 """How much of the machine corpdb uses, and where its own files are."""
 
+import gc
 import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -53,6 +55,18 @@ class Resources:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that builds millions of lasting objects, which each collection would walk again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def shipped(folder: str) -> Path:

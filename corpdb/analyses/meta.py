@@ -27,6 +27,7 @@ from corpdb.logic.inference import ASSUMPTIONS, TIERS, Allowed, Reasoner, Search
 from corpdb.logic.model import Conjunction, KnowledgeBase, Statement, cited, conditional
 from corpdb.logic.parser import parse_question, parse_rule
 from corpdb.options import About, Level, Names, Of, Unit, Where, names
+from corpdb.resources import collector_paused
 from corpdb.result import Result, command
 from corpdb.stats.adjust import adjusted
 from corpdb.store.database import Database
@@ -130,6 +131,7 @@ def _forest(found: Evidence, paper: bool, level: float) -> dict[str, pl.DataFram
 
 
 @command
+@collector_paused()
 def meta_ask(
     kb: Base,
     question: Annotated[str, About("The share of x that has y, written 'y | x'.", "QUESTION")],
@@ -209,6 +211,7 @@ def _refuse_clashes(index: Index, found: Evidence) -> None:
 
 
 @command
+@collector_paused()
 def meta_entails(
     kb: Base,
     rule: Annotated[str, About("A rule, written 'a & b -> c'.", "RULE")],
@@ -256,6 +259,7 @@ def _against_corpus(index: Index, about: str | None, rate: dict[str, Any]) -> li
 
 
 @command
+@collector_paused()
 def meta_check(
     kb: Base,
     *,

@@ -36,7 +36,7 @@ class _Lines:
         self.block = block
         pieces = [piece for passage in block for piece in passage.pieces]
         ended = [piece if piece.endswith("\n") or not piece else f"{piece}\n" for piece in pieces]
-        self.buffer = buffer = Buffer(pl.Series(ended, dtype=pl.String))
+        self.buffer = buffer = Buffer(ended)
         controls = np.flatnonzero(buffer.bytes <= ord("\n"))
         self.marks = controls[buffer.bytes.take(controls) >= ord("\t")]
         """The places of tabs and line ends."""

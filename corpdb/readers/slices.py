@@ -7,18 +7,24 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from corpdb.arrays import Ints
+from corpdb.arrays import Ints, offsets
 
 
 class Buffer:
     """Strings end to end as UTF-8. Cut it only beside ASCII characters."""
 
-    def __init__(self, strings: pl.Series) -> None:
-        array = strings.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-        _, bounds, self._data = array.buffers()
-        self.bounds: Ints = np.frombuffer(bounds, np.int64, len(array) + 1)
+    def __init__(self, strings: pl.Series | list[str]) -> None:
+        if isinstance(strings, list):
+            encoded = [string.encode() for string in strings]
+            bounds = offsets(np.array(list(map(len, encoded)), np.int64))
+            self._data = pa.py_buffer(b"".join(encoded))
+        else:
+            array = strings.fill_null("").rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+            bounds = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1)
+            self._data = array.buffers()[2]
+        self.bounds: Ints = bounds
         """Where each string starts, and the last one ends."""
-        self.bytes: NDArray[np.uint8] = np.frombuffer(self._data, np.uint8, self.bounds[-1])
+        self.bytes: NDArray[np.uint8] = np.frombuffer(self._data, np.uint8, bounds[-1])
 
     def _array(self, starts: Ints, stops: Ints | None) -> Any:
         cuts = (

@@ -69,6 +69,8 @@ GOALS = [
         Peer("quanteda", **OWN_TOKENS), Peer("conc", **OWN_TOKENS)]),
     Goal("Import CoNLL-U, 1M tokens", "import_conllu", [], [
         Peer("conllu", 10, tokens=EXACT, sentences=EXACT)]),
+    Goal("Import CoNLL-U, 10M tokens", "import_conllu", [], [
+        Peer("conllu", 10, tokens=EXACT, sentences=EXACT)]),
     Goal("Top 50 words, warm", "top", [10, 20, 50], [
         Peer("scikit-learn", 2), Peer("NLTK"), Peer("quanteda"), Peer("polars-corpus")]),
     Goal("Keywords, text-aware, warm", "keywords", GENRES, [Peer("polars-corpus", 10, fewer=True)]),
@@ -132,7 +134,7 @@ def _import_inputs(bench, corpus):
 
 def _inputs(bench, goal):
     if goal.task == "import_conllu":
-        return _import_inputs(bench, corpora.treebank(bench, 4))
+        return _import_inputs(bench, corpora.treebank(bench, 40 if "10M" in goal.name else 4))
     if goal.task == "rates":
         database, counts = corpora.brown(bench).database(bench), bench.folder() / "counts.csv"
         with corpdb.open(database) as db:
