@@ -223,6 +223,19 @@ def _summary(writer: Writer, texts: pl.DataFrame, options: "Options") -> pl.Data
     if count := empty["tokens"]:
         many = "1 text is" if count == 1 else f"{count:,} texts are"
         options.note(f"{many} empty: kept, but counting for nothing.")
+    given = "select distinct attribute from corpdb_span_values where text_id >= ?"
+    if writer.replaced and (
+        lost := writer.dropped_span_attributes
+        - set(writer.store.read(given, [writer.first_text_id])["attribute"])
+    ):
+        options.note(
+            f"The spans of the replaced texts had {listing(sorted(lost))}, and the new ones do "
+            "not. If those came from `corpdb annotate`, run it again."
+        )
+    about = writer.metadata.join(texts.select("text"), "text", "semi")
+    for level in writer.levels:
+        if count := about[level].null_count():
+            options.note(f"{count:,} of these texts have no {level}. `corpdb annotate` adds it.")
     if options.unmarked:
         options.note(
             f"There are no document marks in {listing(options.unmarked, 3)}, so each such file is "

@@ -186,6 +186,12 @@ def _within(
             raise DataError(
                 f"The {name} is empty: no text meets {condition}{selection.hint(condition)}"
             )
+    gaps = reference is None and any(column.has_nulls() for column in selection.frame)
+    if gaps and (unsure := selection.meets(f"(\n{target}\n) is null")).any():
+        selection.notes.append(
+            f"The reference includes {len(np.unique(selection.texts[unsure])):,} texts with no value "
+            "for the target's condition. --reference can leave them out."
+        )
     if not outside.any():
         raise DataError(f"The reference is empty: every text meets {target}")
     if (inside & outside).any():

@@ -52,7 +52,8 @@ def kwic(
         corpdb kwic demo.duckdb war --collocate cold --sample 10
     """
     db.need_tokens("A concordance")
-    keys, shown = names(sort), db.levels() if columns is None else names(columns)
+    keys = [re.sub(r"^(\d+)([lrLR])$", r"\2\1", key) for key in names(sort)]  # AntConc writes 1R.
+    shown = db.levels() if columns is None else names(columns)
     places = [k for k in keys if NEIGHBOUR.fullmatch(k) or k.lower() in ("left", "match", "right")]
     shown = [*shown, *(key for key in keys if key not in places)]
     selection = Selection(db, where, columns=shown)

@@ -231,6 +231,11 @@ def corpus_studies(
     if not usable.all():
         left = [group.label for group, used in zip(groups, usable, strict=True) if not used]
         notes.append(f"Left out, with {cause}: {listing(left)}.")
+    # Texts with no value may belong to any of the studies, so they are not one of their own.
+    unknown = np.array([None in list(group.values.values())[-1:] for group in groups])
+    if (usable & unknown).any() and (usable & ~unknown).any():
+        notes.append(f"Texts with no {request.by[-1]} are left out.")
+        usable &= ~unknown
     groups = [group for group, used in zip(groups, usable, strict=True) if used]
     labels, first, second = [group.label for group in groups], first[usable], second[usable]
     studies = (

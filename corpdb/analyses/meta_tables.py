@@ -70,6 +70,6 @@ def width_notes(fit: Pooled) -> list[str]:
             "if they really differ much, the interval is too narrow."
         ]
     return [
-        f"The {fit.studies} studies disagree, and so few say little about how much studies vary: "
+        f"The {fit.studies} studies may differ, and so few say little about how much studies vary: "
         "the interval is wide. The common-effect interval holds only if they share one true value."
     ]

@@ -47,7 +47,7 @@ def trend(
     used, units = (sizes > 0) & np.isfinite(x), selection.units
     notes = list(selection.notes)
     if missing := np.count_nonzero(sizes[~used]):
-        notes.append(f"{missing:,} texts with no {over} are left out.")
+        notes.append(f"Texts with no {over} are left out: {missing:,}.")
     x, hits, sizes, units = x[used], hits[used], sizes[used], units[used]
     clusters = len(np.unique(units))
     if len(np.unique(x)) < 2:

@@ -123,7 +123,8 @@ class Selection:
             reason = str(error.__cause__ or error).splitlines()[0]
             raise UsageError(
                 f"The condition {condition!r} cannot be used: {reason}\n"
-                f"Values go in single quotes, as in genre = 'news'. "
+                "Values go in single quotes, and names with spaces in double quotes, as in "
+                "\"text type\" = 'news'. "
                 f"The columns are: {listing(self.choices(), 30)}."
             ) from None
         keep = np.zeros(len(rows), np.bool_)

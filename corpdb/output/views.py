@@ -52,7 +52,10 @@ def _level(result: Result) -> str:
 def _freq(result: Result) -> list[View]:
     rows, scale = result.table, labels.rate_scale(result, result["estimate"])
     columns = [
-        *(column(rows[name]) for name in labels.list_groups(result)),
+        *(
+            column(pl.Series(name, labels.group_names(rows, [name])))
+            for name in labels.list_groups(result)
+        ),
         column(rows["word"]),
         counts(rows["hits"]),
         counts(rows["texts_with"], labels.units(result)),

@@ -42,6 +42,13 @@ def known_forms(db: Database, forms: Iterable[str]) -> dict[str, int]:
 def parse(db: Database, query: str) -> tree.Node:
     """Turn a simple query into a tree."""
     language = db.setting("language")
+    if pattern := re.search(r"(?<=\w)\.[*+]|\.[*+](?=\w)", query):
+        raise QueryError(
+            "In a simple query * stands for any letters, as in free*. A regular expression goes in "
+            'double quotes, as in "free.*".',
+            query,
+            pattern.start(),
+        )
     phrases = _phrases(query)
     chunks = list({chunk for phrase in phrases for chunk in (*phrase, " ".join(phrase))})
     lower = folded(chunks, language)

@@ -152,7 +152,9 @@ class Store:
         if not self.path.exists():
             raise DataError("There is no such database. `corpdb import` makes one.", self.path)
         if not is_database(self.path):
-            raise DataError("This is not a corpdb database.", self.path)
+            raise DataError(
+                "This is not a corpdb database, and the database comes first.", self.path
+            )
         self._connection = connection = self._wait_for_file(write)
         try:
             info = dict(connection.execute("select key, value from corpdb_info").fetchall())

@@ -38,9 +38,11 @@ class Writer:
     def __init__(self, db: Database, replace: bool) -> None:
         self.db, self.store, self.replace = db, db.store, replace
         self.metadata = db.metadata()
+        self._former = self.metadata
         self.levels = list(db.levels())
         self.vocabulary = Vocabulary(db)
         self.replaced = 0
+        self.dropped_span_attributes: set[str] = set()
         self._old = self.store.read("select text, text_id from corpdb_texts")
         self._new: list[pl.Series] = []
         self._deleted = False
@@ -159,10 +161,15 @@ class Writer:
         """Add the metadata of new texts: `text`, then any columns.
 
         Names match in any letter case. A column whose types disagree takes the wider, or text.
+        A replaced text keeps the values that it is not given anew.
         """
         known = {name.lower(): name for name in self.metadata.columns}
         rows = rows.rename({name: known.get(name.lower(), name) for name in rows.columns})
-        old = self.metadata
+        old, ids = self.metadata, rows.select("text")
+        # The former rows of replaced texts take part in settling the types, and then fill gaps.
+        former = self._former.join(ids, "text", "semi").join(old, "text", "anti")
+        if len(former):
+            old = pl.concat([old, former], how="diagonal_relaxed")
         for name in set(old.columns) & set(rows.columns):
             a, b = old[name], rows[name]
             if a.is_null().all():
@@ -174,7 +181,10 @@ class Writer:
                     old.with_columns(a.cast(pl.String)),
                     rows.with_columns(b.cast(pl.String)),
                 )
-        self.metadata = pl.concat([old, rows], how="diagonal_relaxed")
+        merged = pl.concat([old, rows], how="diagonal_relaxed")
+        if len(former):
+            merged = merged.group_by("text", maintain_order=True).agg(pl.all().drop_nulls().last())
+        self.metadata = merged
 
     def annotate_spans(self, element: str, key: str, rows: pl.DataFrame) -> None:
         """Give spans new attributes. The first column of `rows` holds values of their `key`."""
@@ -208,6 +218,13 @@ class Writer:
         gone = self._old.join(ids.to_frame("text"), "text", "semi")
         if not len(gone):
             return
+        self.dropped_span_attributes.update(
+            self.store.read(
+                "select distinct attribute from corpdb_span_values "
+                "where text_id in (select text_id from gone)",
+                gone=gone,
+            )["attribute"]
+        )
         for table in PER_TEXT:
             self.store.run(
                 f"delete from corpdb_{table} where text_id in (select text_id from gone)", gone=gone

@@ -64,6 +64,7 @@ def test_what_a_query_finds(school, query, matches):
         ("<para/>", "no span 'para'", 1),
         ('<s who="a"/>', "no <s> attribute 'who'", 3),
         ('[head.word="a"]', "no syntactic heads", 1),
+        ("free.*", "goes in double quotes", 4),
         ("a||b", "word is missing", 2),
     ],
 )

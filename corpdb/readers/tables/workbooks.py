@@ -65,6 +65,16 @@ def _table(rows: list[list[Any]], name: str) -> Table | None:
     if at is None:
         return None
     lines = [i for i in range(at + 1, len(rows)) if any(str(cell).strip() for cell in rows[i])]
+    for k, heading in enumerate(sample[at]):
+        # The library reads a date before 1900, which is a negative day number, as midnight.
+        lost = [i for i in lines if rows[i][k] == time()]
+        if lost and any(isinstance(rows[i][k], date) for i in lines):
+            raise DataError(
+                f"{heading!r} has a date before 1900, which a workbook cannot hold as a date. "
+                "Type such dates as text, like 1881-03-04.",
+                name,
+                lost[0] + 1,
+            )
     columns = [(cell, _column([rows[i][k] for i in lines])) for k, cell in enumerate(sample[at])]
     columns = [(cell, values) for cell, values in columns if cell.strip() or values.count()]
     names = header_names([cell for cell, _ in columns], name, at + 1)
