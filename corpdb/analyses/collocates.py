@@ -38,8 +38,8 @@ from corpdb.stats.sparse import Merge, Sparse
 from corpdb.store.database import Database
 
 MAX_SPAN = 1000
-STEP_VALUES = 50_000
-"""Candidates times resamples in one step of arithmetic, which then stays in the cache."""
+STEP_VALUES = 200_000
+"""Candidates times resamples in one step of arithmetic: enough to keep threads from queueing."""
 
 Measures = Annotated[
     MeasureNames, About(f"More measures: {', '.join(association.MEASURES)}, or all.", "A,B", str)

@@ -72,17 +72,20 @@ def _over(a: Floats, b: Floats) -> Floats:
 
 def g2(t: Contingency) -> Floats:
     """Dunning's 2 Σ O ln(O/E) over four cells, signed by O11 - E11. An empty cell adds 0."""
-    total = np.zeros(t.cross.shape)
+    total, term = np.zeros(t.cross.shape), np.empty(t.cross.shape)
+    columns = 1 / np.maximum(t.c1, 1), 1 / np.maximum(t.n - t.c1, 1)
     for row, hits in ((t.r1, t.o11), (t.r2, t.o21)):
         scale = t.n / np.maximum(row, 1)
-        for observed, column in ((hits, t.c1), (row - hits, t.n - t.c1)):
-            term = observed * scale
-            term /= np.maximum(column, 1)
+        for observed, inverse in zip((hits, row - hits), columns, strict=True):
+            np.multiply(observed, scale, out=term)
+            term *= inverse
             term += TINY
             np.log(term, out=term)
             term *= observed
             total += term
-    return np.asarray(2 * np.maximum(total, 0) * np.sign(t.cross))
+    np.maximum(total, 0, out=total)
+    total *= 2 * np.sign(t.cross)
+    return total
 
 
 def chi2(t: Contingency) -> Floats:

@@ -1,5 +1,6 @@
 """Lijffijt and Säily's p²: the smallest p-value that resampling reaches with probability 1 - p."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -13,19 +14,21 @@ def from_evidence(evidence: Floats, p_value: Callable[[Floats], Floats]) -> Floa
     """p² for each row of resampled statistics, which it sorts in place.
 
     With the n p-values in falling order, i is the first place where p(i) < i/n, and
-    p² = min(p(i - 1), i/n). Bisection finds i, so only a few p-values per row are computed.
+    p² = min(p(i - 1), i/n). A search finds i, so only a few p-values per row are computed.
     """
     evidence.sort(axis=1)
-    rows, n = np.arange(len(evidence)), evidence.shape[1]
+    rows, n = np.arange(len(evidence))[:, None], evidence.shape[1]
 
     def p_at(i: Ints) -> Floats:
         return np.where(i > 0, p_value(evidence[rows, i - 1]), np.inf)
 
-    passed = np.zeros(len(evidence), np.int64)
-    for bit in reversed(range(n.bit_length())):
-        further = np.minimum(passed + (1 << bit), n)
-        passed = np.where(p_at(further) >= further / n, further, passed)
-    return np.asarray(np.minimum(p_at(passed), (passed + 1) / n))
+    # The places that pass come first: count those among every `step`th, then among the next few.
+    step = math.isqrt(n) + 1
+    passed = np.zeros((len(evidence), 1), np.int64)
+    for ahead in (np.arange(step, n + step, step), np.arange(1, step)):
+        places = np.minimum(passed + ahead, n)
+        passed = np.where(p_at(places) >= places / n, places, passed).max(axis=1, keepdims=True)
+    return np.asarray(np.minimum(p_at(passed), (passed + 1) / n)[:, 0])
 
 
 def p_squared(p_values: ArrayLike) -> float | Floats:

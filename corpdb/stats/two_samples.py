@@ -45,10 +45,11 @@ class TwoSamples:
 
     def table(self, counts: Sparse) -> tuple[Contingency, Ints]:
         """The pooled counts, and the number of target units with each word."""
-        inside = counts.keep(self.in_target.take(counts.columns))
-        hits = inside.totals.astype(np.float64)
+        inside = counts.hits * self.in_target.take(counts.columns)
+        hits = counts.row_sums(inside).astype(np.float64)
         r1, r2 = (np.asarray(sizes.sum(), np.float64) for sizes in self.side_sizes)
-        return Contingency(hits, counts.totals - hits, r1, r2, r1), inside.lengths
+        table = Contingency(hits, counts.totals - hits, r1, r2, r1)
+        return table, np.diff(np.searchsorted(np.flatnonzero(inside > 0), counts.bounds))
 
     def test(
         self, counts: Sparse, table: Contingency, method: Test, level: float

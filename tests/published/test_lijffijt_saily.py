@@ -20,7 +20,7 @@ def test_the_floor_is_one_over_the_resamples():
 
 
 @given(st.lists(st.floats(0, 1) | st.sampled_from([0, 0.25, 0.5, 1]), min_size=1, max_size=40))
-def test_bisection_equals_the_loop(p_values):
+def test_the_search_equals_the_loop(p_values):
     assert corpdb.p_squared(p_values) == oracles.p_squared(p_values)
 
 
