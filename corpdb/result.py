@@ -83,11 +83,16 @@ class Result:
 
 
 def _without_nan(table: pl.DataFrame) -> pl.DataFrame:
-    columns = table.get_columns()
-    for place, column in enumerate(columns):
-        if column.dtype.is_float() and np.isnan(values := column.to_numpy()).any():
-            columns[place] = pl.Series(column.name, values, nan_to_null=True)
-    return pl.DataFrame(columns)
+    mended = [
+        pl.Series(column.name, values, nan_to_null=True)
+        for column in table.get_columns()
+        if column.dtype.is_float() and np.isnan(values := column.to_numpy()).any()
+    ]
+    if mended:
+        table = table.clone()
+    for column in mended:
+        table.replace_column(table.get_column_index(column.name), column)
+    return table
 
 
 def _recorded(value: Any) -> Any:

@@ -158,6 +158,8 @@ def collocates(
         }
         parts.append(part | inferred | values)
     columns = joined(parts)
+    if db.indexed and len(parts) == 1:
+        columns["alphabetical"] = words.alphabetical(found.codes)
     labels = {
         "word": words.labels(columns["word"][:, None]),
         "side": pl.Series(list(pooled)).gather(columns["side"]),

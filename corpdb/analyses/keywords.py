@@ -148,6 +148,7 @@ def keywords(
         "g2": g2,
         "p_binomial": p_binomial,
     }
+    columns |= table.select(pl.col("^alphabetical$")).to_dict()
     columns |= {name: np.asarray(f(t), np.float64) for name, f in extra.items()}
     if not len(table):
         notes.append(f"Nothing has {min_freq} hits or more. Try a lower --min-freq.")

@@ -17,15 +17,17 @@ def _ranks(values: NDArray[Any]) -> Ints:
 
 def ranked(columns: Mapping[str, Any], keys: Sequence[NDArray[Any]], top: int) -> pl.DataFrame:
     """A table of arrays and series in order of ascending keys, with ties by `word` and then as
-    they stand, cut to `top` rows unless that is 0.
+    they stand, cut to `top` rows unless that is 0. A column `alphabetical`, if there is one, gives
+    the order of the words, and is dropped.
     """
+    columns = dict(columns)
     rows, rank = len(keys[0]), _ranks(keys[0])
     for key in keys[1:]:
         rank = _ranks(rank * rows + _ranks(key))
-    tied = np.flatnonzero(np.bincount(rank).take(rank) > 1)
-    rank *= rows
-    rank[tied[columns["word"].gather(tied).arg_sort().to_numpy()]] += np.arange(len(tied))
-    order = np.argsort(rank)[: top or None]
+    if (spelling := columns.pop("alphabetical", None)) is None:
+        tied, spelling = np.flatnonzero(np.bincount(rank).take(rank) > 1), np.zeros(rows, np.int64)
+        spelling[tied[columns["word"].gather(tied).arg_sort().to_numpy()]] = np.arange(len(tied))
+    order = np.argsort(rank << 32 | np.asarray(spelling))[: top or None]
     index = pl.Series(order.astype(np.uint32))
     return pl.DataFrame(
         [

@@ -112,12 +112,16 @@ class Selection:
 
     def meets(self, condition: str) -> Bools:
         """Which rows meet a SQL condition. Where it is null, they do not."""
-        rows = self.frame.with_row_index("corpdb_row")
+        rows = self.frame
         if "words" not in self._own and "words" in condition.lower() and self.db.has_tokens:
             rows = rows.with_columns(words=self.db.sizes("words")[self.texts])
+        key, source, frames = "text", "texts", {}
+        if rows is not self.db.metadata():  # Otherwise the stored table is quicker to ask.
+            key, source, rows = "corpdb_row", "selected as texts", rows.with_row_index("corpdb_row")
+            frames["selected"] = rows
         try:
             found = self.db.store.read(
-                f"select corpdb_row from selected as texts where (\n{condition}\n)", selected=rows
+                f"select {key} from {source} where (\n{condition}\n)", (), **frames
             )
         except (DataError, duckdb.Error) as error:
             reason = str(error.__cause__ or error).splitlines()[0]
@@ -127,9 +131,7 @@ class Selection:
                 "\"text type\" = 'news'. "
                 f"The columns are: {listing(self.choices(), 30)}."
             ) from None
-        keep = np.zeros(len(rows), np.bool_)
-        keep[found.to_series().to_numpy()] = True
-        return keep
+        return rows[key].is_in(found.to_series().implode()).to_numpy()
 
     def hint(self, condition: str) -> str:
         """The values of the columns that a condition names, for when nothing meets it."""

@@ -89,7 +89,9 @@ def pages(db: Database, ids: Ints, whole_list: bool = False) -> Iterator[tuple[S
         if not whole_list or not db.indexed:
             return _page(db, *page).take(some - page[0]), some
         key = (pages, page, some.tobytes())
-        return db.store.cache.get(key, lambda: _page(db, *page).take(some - page[0])), some
+        found = db.store.cache.get(key, lambda: _page(db, *page).take(some - page[0]))
+        found.totals  # noqa: B018  Worked out once here, and not again for each batch.
+        return found, some
 
     needed = [page for page in _page_ranges(db) if np.ptp(np.searchsorted(ids, page))]
     return db.resources.map(load, needed)

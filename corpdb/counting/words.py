@@ -87,6 +87,14 @@ class Words:
         words = [self.values.gather(column) for column in codes.T]
         return reduce(lambda a, b: a + " " + b, words).alias("word")
 
+    def alphabetical(self, codes: Ints) -> Ints:
+        """The place of each code's value in the sorted lexicon, which is kept."""
+        key = (Words, self.attribute)
+        places = self.db.store.cache.get(
+            key, lambda: self.values.rank("ordinal").fill_null(0).cast(pl.Int64).to_numpy()
+        )
+        return places.take(codes)
+
     def codes_of(self, block: Block, ranks: Ints) -> Ints:
         """The codes of some of a block's words."""
         if self.db.indexed:
@@ -101,7 +109,8 @@ class Words:
         """For each code of the lexicon, its hits in the selection."""
         selection, resources = self.selection, self.db.resources
         if self.stored and selection.picked.changes_nothing:
-            return summary(self.db).totals * self.listed
+            key = (summary, self.baseline)
+            return self.db.store.cache.get(key, lambda: summary(self.db).totals * self.listed)
         totals = np.zeros(len(self.values), np.int64)
         if self.stored:
             selected = selection.picked.targets >= 0
@@ -142,6 +151,7 @@ class Words:
         """Run a function on all batches, and put the item of each row that it gives in `word`.
 
         `item` can say which row of the batch each is about, where that is not simply its own.
+        An indexed corpus adds the column `alphabetical`, which makes ranking quicker.
         """
 
         def run(load: Callable[[], Batch]) -> Columns:
@@ -156,7 +166,13 @@ class Words:
                 parts.append(part)
                 advance(1)
         columns = joined(parts or [run(lambda: nothing)])
-        return pl.DataFrame({"word": self.labels(columns.pop("word")), **columns})
+        codes = columns.pop("word")
+        order = (
+            {"alphabetical": self.alphabetical(codes[:, 0])}
+            if self.n == 1 and self.db.indexed
+            else {}
+        )
+        return pl.DataFrame({"word": self.labels(codes), **columns, **order})
 
     def most_frequent(
         self, function: Callable[[Sparse], Columns], min_freq: int, top: int

@@ -92,7 +92,10 @@ class Sparse:
                 return self
             bounds = self.bounds[rows[0] : rows[-1] + 2]
             cells: slice | Ints = slice(bounds[0], bounds[-1])
-            return Sparse(bounds - bounds[0], self.columns[cells], self.hits[cells], self.width)
+            part = Sparse(bounds - bounds[0], self.columns[cells], self.hits[cells], self.width)
+            if "totals" in vars(self):
+                vars(part)["totals"] = self.totals[rows]
+            return part
         lengths = self.lengths[rows]
         cells = ranges(self.bounds[rows], lengths)
         return Sparse(offsets(lengths), self.columns[cells], self.hits[cells], self.width)

@@ -45,11 +45,11 @@ class TwoSamples:
 
     def table(self, counts: Sparse) -> tuple[Contingency, Ints]:
         """The pooled counts, and the number of target units with each word."""
-        inside = counts.hits * self.in_target.take(counts.columns)
-        hits = counts.row_sums(inside).astype(np.float64)
+        inside = self.in_target.take(counts.columns)
+        hits = counts.row_sums(counts.hits * inside).astype(np.float64)
         r1, r2 = (np.asarray(sizes.sum(), np.float64) for sizes in self.side_sizes)
         table = Contingency(hits, counts.totals - hits, r1, r2, r1)
-        return table, np.diff(np.searchsorted(np.flatnonzero(inside > 0), counts.bounds))
+        return table, np.diff(np.searchsorted(np.flatnonzero(inside), counts.bounds))
 
     def test(
         self, counts: Sparse, table: Contingency, method: Test, level: float

@@ -11,7 +11,7 @@ from corpdb.store.database import INDEXED_BYTES_PER_TOKEN, Database, kept
 
 T = TypeVar("T")
 
-BLOCK_TOKENS = 2_000_000
+BLOCK_TOKENS = 3_000_000
 
 
 class Block:
@@ -147,4 +147,6 @@ def has_heads(db: Database) -> bool:
 
 @kept
 def _ranges(db: Database, tokens: int) -> list[tuple[int, int]]:
-    return cuts(db.text_bounds(), tokens)
+    """Blocks of equal size, so that threads finish together."""
+    total = int(db.text_bounds()[-1])
+    return cuts(db.text_bounds(), total // (total // tokens + 1) + 1)

@@ -55,8 +55,15 @@ class Goal(NamedTuple):
     """If given, whole processes are timed, and this is corpdb's."""
 
 
-COMPANY, THE, GENRES = ["market", "people", "company"], ["of", "the"], ["abc", "reuters", "film"]
-PATTERNS = ['"on" []{0,2} ".*ed" "by"', '"for" []{0,2} ".*ion" "to"', '"in" []{0,2} ".*ing" "of"']
+COMPANY, THE = ["market", "people", "world", "said", "company"], ["to", "and", "of", "the"]
+GENRES = ["abc", "web", "reuters", "film"]
+PATTERNS = [
+    '"on" []{0,2} ".*ed" "by"',
+    '"at" []{0,2} ".*ly" "a"',
+    '"so" [] "that"',
+    '"for" []{0,2} ".*ion" "to"',
+    '"in" []{0,2} ".*ing" "of"',
+]
 OWN_TOKENS = {"texts": EXACT, "words": 0.06}
 RESAMPLED = {"hits": EXACT, "p2": 0.06}
 
