@@ -255,8 +255,10 @@ class _Bootstrap:
 
 
 def _gathered(words: Words, codes: Ints, resampler: Resampler) -> Iterator[Batch]:
-    """The candidates' counts in the whole selection, in as few batches as memory allows."""
-    memory = resampler.resources.memory
+    """The candidates' counts in the whole selection, in batches that are larger where each means
+    drawing the resamples again.
+    """
+    memory = resampler.resources.memory // (1 if resampler.redraws else 3)
     most_rows, most_cells = max(1, memory // 400 // resampler.resamples), memory // 400
     waiting: list[Batch] = []
     loads = iter(words.batches(wanted=codes))

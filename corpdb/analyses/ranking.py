@@ -16,18 +16,21 @@ def _ranks(values: NDArray[Any]) -> Ints:
 
 
 def ranked(columns: Mapping[str, Any], keys: Sequence[NDArray[Any]], top: int) -> pl.DataFrame:
-    """A table of arrays and series in order of ascending keys, with ties by `word` and then as
+    """A table of arrays and series in order of one or two ascending keys, with ties by `word` and then as
     they stand, cut to `top` rows unless that is 0. A column `alphabetical`, if there is one, gives
     the order of the words, and is dropped.
     """
     columns = dict(columns)
     rows, rank = len(keys[0]), _ranks(keys[0])
+    spelling, most = columns.pop("alphabetical", None), rows
     for key in keys[1:]:
-        rank = _ranks(rank * rows + _ranks(key))
-    if (spelling := columns.pop("alphabetical", None)) is None:
+        rank, most = rank * rows + _ranks(key), most * rows
+    if spelling is None or most * (int(np.asarray(spelling).max(initial=0)) + 1) >= 2**63:
+        rank = _ranks(rank) if len(keys) > 1 else rank
         tied, spelling = np.flatnonzero(np.bincount(rank).take(rank) > 1), np.zeros(rows, np.int64)
         spelling[tied[columns["word"].gather(tied).arg_sort().to_numpy()]] = np.arange(len(tied))
-    order = np.argsort(rank << 32 | np.asarray(spelling))[: top or None]
+    places = np.asarray(spelling)
+    order = np.argsort(rank * (places.max(initial=0) + 1) + places)[: top or None]
     index = pl.Series(order.astype(np.uint32))
     return pl.DataFrame(
         [

@@ -34,6 +34,11 @@ class Resampler:
         """The memory that its first weights take, which it keeps."""
         return self.units * min(self._step, self.resamples)
 
+    @property
+    def redraws(self) -> bool:
+        """Whether the weights are too many to keep, so that each call to `sums` draws most again."""
+        return self._step < self.resamples
+
     def draws(self, first: int) -> Weights:
         """How often each unit is drawn, in the resamples from `first` to the end of its stream."""
         generator = np.random.default_rng([*self._seed, first // STREAM])

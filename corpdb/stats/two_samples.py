@@ -37,11 +37,14 @@ class TwoSamples:
         picks = [in_target & (sizes > 0), ~in_target & (sizes > 0)]
         self.sides = [Merge.picking(pick) for pick in picks]
         self.side_sizes = [sizes[pick] for pick in picks]
-        self._samples = [Sample(own) for own in self.side_sizes]
         self._size_powers = size_powers(sizes).sum(axis=1)
         self._units = [units[pick] for pick in picks]
-        self.shared = len(np.intersect1d(self._units[0], self._units[1]))
+        self.shared = int(np.isin(self._units[0], self._units[1]).sum())
         """How many units are on both sides."""
+
+    @cached_property
+    def _samples(self) -> list[Sample]:
+        return [Sample(own) for own in self.side_sizes]
 
     def table(self, counts: Sparse) -> tuple[Contingency, Ints]:
         """The pooled counts, and the number of target units with each word."""
