@@ -20,7 +20,9 @@ def offsets(lengths: Ints) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """Concatenate `arange(start, start + length)` for every pair."""
     bounds = offsets(lengths)
-    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    found = np.repeat(starts - bounds[:-1], lengths)
+    found += np.arange(bounds[-1], dtype=np.int32 if bounds[-1] < 2**31 else np.int64)
+    return found
 
 
 def run_starts(values: Ints) -> Ints:

@@ -38,7 +38,7 @@ from corpdb.stats.sparse import Merge, Sparse
 from corpdb.store.database import Database
 
 MAX_SPAN = 1000
-STEP_VALUES = 200_000
+STEP_VALUES = 150_000
 """Candidates times resamples in one step of arithmetic: enough to keep threads from queueing."""
 
 Measures = Annotated[
@@ -258,7 +258,7 @@ def _gathered(words: Words, codes: Ints, resampler: Resampler) -> Iterator[Batch
     """The candidates' counts in the whole selection, in batches that are larger where each means
     drawing the resamples again.
     """
-    memory = resampler.resources.memory // (1 if resampler.redraws else 3)
+    memory = resampler.resources.memory // (1 if resampler.redraws else 5)
     most_rows, most_cells = max(1, memory // 400 // resampler.resamples), memory // 400
     waiting: list[Batch] = []
     loads = iter(words.batches(wanted=codes))

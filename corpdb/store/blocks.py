@@ -72,17 +72,22 @@ class Block:
         """How many words come before each position."""
         if not self.db.indexed:
             return np.searchsorted(self.words, positions.astype(np.int32))
-        ranks = self._get(
-            "ranks",
-            lambda: offsets(self.db.word_types().take(self.types).view(np.int8)).astype(np.int32),
-        )
-        return ranks.take(positions).astype(np.int64)
+
+        def ranks() -> Ints:
+            found = np.zeros(len(self.types) + 1, np.int32)
+            found[1:] = self.db.word_types().take(self.types)
+            return np.cumsum(found, out=found)
+
+        return self._get("ranks", ranks).take(positions).astype(np.int64)
 
     def positions(self, type_ids: Ints) -> Ints:
         """In order, the positions of the tokens of a few types, from an index."""
 
         def index() -> tuple[Ints, Ints]:
-            keys = np.sort(self.types.astype(np.int64) << 32 | np.arange(len(self.types)))
+            keys = self.types.astype(np.int64)
+            keys <<= 32
+            keys |= np.arange(len(keys), dtype=np.int32)
+            keys.sort()
             return keys.astype(np.int32), offsets(np.bincount(self.types)).astype(np.int32)
 
         order, bounds = self._get("index", index)
