@@ -18,12 +18,11 @@ import polars as pl
 from corpdb.errors import DataError
 from corpdb.resources import Resources
 from corpdb.store.cache import Cache
+from corpdb.store.instance import STORAGE_VERSION, start
 from corpdb.store.scripts import identifier, literal, public_objects, script
 
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 5.0
-LEAST_DUCKDB_MEMORY = 200_000_000
-STORAGE_VERSION = "v1.4.0"
 OWN_FILES = ("", ".wal", ".wal.checkpoint", ".wal.recovery")
 
 
@@ -103,25 +102,8 @@ class Store:
             raise DataError(f"The database cannot be created: {reason}.", self.path) from None
 
     def _instance(self, path: Path | str) -> duckdb.DuckDBPyConnection:
-        """Start DuckDB on a file, or on none, with no way to reach any file but ours."""
-        config: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "storage_compatibility_version": STORAGE_VERSION,
-            "temp_directory": str(self._spill),
-            "threads": self.resources.threads,
-            "memory_limit": f"{max(LEAST_DUCKDB_MEMORY, self.resources.memory // 4)}B",
-        }
-        connection = duckdb.connect(path, config=config)
-        own = ", ".join(literal(f"{self.path}{suffix}") for suffix in OWN_FILES)
-        connection.execute(
-            f"set allowed_paths = [{own}];"
-            f"set allowed_directories = [{literal(str(self._compacting))}];"
-            "set enable_progress_bar = false; set enable_external_access = false;"
-            "set lock_configuration = true"
-        )
-        return connection
+        own = (f"{self.path}{suffix}" for suffix in OWN_FILES)
+        return start(path, self.resources, self._spill, own, self._compacting)
 
     def _attached(self) -> duckdb.DuckDBPyConnection:
         """Readers attach the file to a DuckDB that outlives `release`: starting one is slow."""
