@@ -17,6 +17,7 @@ import polars as pl
 
 from corpdb.errors import DataError
 from corpdb.resources import Resources
+from corpdb.store.backlog import Backlog
 from corpdb.store.cache import Cache
 from corpdb.store.instance import STORAGE_VERSION, start
 from corpdb.store.scripts import identifier, literal, public_objects, script
@@ -35,6 +36,23 @@ class _Stream:
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.frame.__arrow_c_stream__(requested_schema)
+
+
+@contextmanager
+def _tables(
+    connection: duckdb.DuckDBPyConnection, frames: dict[str, pl.DataFrame]
+) -> Iterator[None]:
+    """Let statements read frames by name."""
+    streams = {name: _Stream(frame) for name, frame in frames.items()}
+    for name, stream in streams.items():
+        connection.register(name, stream)
+    try:
+        yield
+    finally:
+        for name, stream in streams.items():
+            del stream.frame  # DuckDB holds on to the stream until the commit.
+            with suppress(duckdb.TransactionException, duckdb.FatalException):
+                connection.unregister(name)
 
 
 def is_database(path: Path) -> bool:
@@ -57,7 +75,7 @@ class Store:
         self.path = path
         self.resources = resources
         self.cache = Cache(resources.memory // 4)
-        self.writing = False
+        self._inserts: Backlog | None = None
         self.analyses = 0
         """How many analyses have begun."""
         self._revision: str | None = None
@@ -80,6 +98,11 @@ class Store:
             store.release(wholly=True)
             store.resources, store.cache = resources, Cache(resources.memory // 4)
         return store
+
+    @property
+    def writing(self) -> bool:
+        """Whether a transaction is open."""
+        return self._inserts is not None
 
     def create(self) -> None:
         """Make an empty database. The file appears whole, and never over another."""
@@ -159,9 +182,11 @@ class Store:
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
         """The live connection, opened read-only if there is none."""
-        if (connection := self._connection) is not None:
+        if (connection := self._connection) is not None and not self.writing:
             return connection
         with self._lock:
+            if self._inserts:
+                self._inserts.finish()
             return self._connection or self._open_file(write=False)
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
@@ -192,11 +217,9 @@ class Store:
     def _given(self, frames: dict[str, pl.DataFrame]) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._lock:
             connection = self.connection
-            streams = {name: _Stream(frame) for name, frame in frames.items()}
-            for name, stream in streams.items():
-                connection.register(name, stream)
             try:
-                yield connection
+                with _tables(connection, frames):
+                    yield connection
             except duckdb.Error as error:
                 if self.writing:
                     raise
@@ -206,11 +229,6 @@ class Store:
                     connection.interrupt()
                     raise KeyboardInterrupt from None
                 raise
-            finally:
-                for name, stream in streams.items():
-                    del stream.frame  # DuckDB holds on to the stream until the commit.
-                    with suppress(duckdb.TransactionException, duckdb.FatalException):
-                        connection.unregister(name)
 
     def read(self, sql: str, values: Sequence[Any] = (), **frames: pl.DataFrame) -> pl.DataFrame:
         """Run a query with bound `values`, in which each of `frames` is a table."""
@@ -223,9 +241,20 @@ class Store:
             connection.execute(sql, list(values) or None)
 
     def insert(self, table: str, frame: pl.DataFrame) -> None:
-        """Append rows by column name, keeping their order."""
+        """In a transaction, append rows by column name, keeping their order.
+
+        It may return before they are written. Any other use of the connection waits for them.
+        """
+        connection, inserts = self._connection, self._inserts
+        assert connection and inserts
+
+        def write() -> None:
+            with _tables(connection, {"new_rows": frame}):
+                connection.execute(f"insert into {identifier(table)} by name from new_rows")
+
         if len(frame):
-            self.run(f"insert into {identifier(table)} by name from new_rows", new_rows=frame)
+            with self._lock:
+                inserts.add(write, int(frame.estimated_size()))
 
     def prepare(
         self, name: str, functions: Mapping[str, tuple[Any, list[str], str]] | None = None
@@ -253,7 +282,8 @@ class Store:
         self.connection  # noqa: B018  A foreign or newer file is refused before any write.
         self.release()
         connection = self._open_file(write=True)
-        self.writing = True
+        ahead = self.resources.memory // 40 if self.resources.threads > 1 else 0
+        self._inserts = inserts = Backlog(ahead)
         try:
             connection.begin()
             yield
@@ -268,7 +298,8 @@ class Store:
         except duckdb.Error as error:
             raise DataError(f"Nothing was written: {error}", self.path) from error
         finally:
-            self.writing = False
+            inserts.abandon()
+            self._inserts = None
             self.release()
             self.cache.clear()
 

@@ -14,30 +14,40 @@ RESERVED = ("text", "position", "lower", "is_word", "head")
 
 
 class _Index:
-    """Ids by string. A look-up costs the same however many strings are known."""
+    """Ids by string."""
+
+    SLOTS = 2**21
 
     def __init__(self, keys: pl.Series, ids: pl.Series) -> None:
-        self._kind = pl.Categorical(pl.Categories.random())
-        # Polars forgets a set of categories once no series has it.
-        self._alive = pl.Series([""], dtype=self._kind)
-        self.ids = np.zeros(0, np.int32)
-        """For each code, its id, or -1."""
-        codes = self.codes(keys)
-        self.ids[codes] = ids.to_numpy()
+        self._known = pl.DataFrame({"key": keys, "id": ids})
+        self._slots = self._slots_of(keys)
 
-    def codes(self, keys: pl.Series) -> Ints:
-        """Each key's place in `ids`, which grows to hold new keys."""
-        codes = keys.cast(self._kind).to_physical().to_numpy().astype(np.int64)
-        if len(codes) and (needed := int(codes.max()) + 1) > len(self.ids):
-            more = np.full(needed * 5 // 4 - len(self.ids), -1, np.int32)
-            self.ids = np.concatenate([self.ids, more])
-        return codes
+    def _slots_of(self, keys: pl.Series) -> Ints:
+        return keys.hash().to_numpy().astype(np.int32) & (self.SLOTS - 1)
 
-    def unseen(self, codes: Ints) -> tuple[Ints, Ints, Ints]:
-        """The rows that have no id, the first row of each such key, and each row's key."""
-        rows = np.flatnonzero(self.ids[codes] < 0)
-        _, first, key = np.unique(codes[rows], return_index=True, return_inverse=True)
-        return rows, rows[first], key
+    def ids(self, keys: pl.Series) -> Ints:
+        """Each key's id, or -1."""
+        # Most known strings are ruled out by their hashes, which is far quicker than by the join.
+        wanted = np.zeros(self.SLOTS, np.bool_)
+        wanted[self._slots_of(keys)] = True
+        near = self._known.filter(wanted.take(self._slots))
+        found = keys.to_frame("key").join(near, "key", "left", maintain_order="left")
+        return found["id"].fill_null(-1).to_numpy(writable=True)
+
+    def add(self, keys: pl.Series, ids: Ints) -> None:
+        """Give ids to distinct keys that have none."""
+        # Copied, so that they do not keep the strings of their whole batch alive.
+        self._known.vstack(pl.DataFrame({"key": keys + "", "id": ids}), in_place=True)
+        if self._known.n_chunks() > 16:
+            self._known = self._known.rechunk()
+        self._slots = np.concatenate([self._slots, self._slots_of(keys)])
+
+
+def _unseen(keys: pl.Series, ids: Ints) -> tuple[Ints, Ints]:
+    """The rows that have no id, and for each of them the first row with its key."""
+    rows = np.flatnonzero(ids < 0)
+    unseen = pl.DataFrame({"key": keys.gather(rows), "row": rows})
+    return rows, unseen.select(pl.col("row").first().over("key")).to_series().to_numpy()
 
 
 def _keys(types: pl.DataFrame) -> pl.Series:
@@ -96,10 +106,13 @@ class Vocabulary:
             )
             self._features[attribute] = _Index(known["feature"], known["feature_id"])
         index = self._features[attribute]
-        codes = index.codes(names)
-        rows = np.sort(index.unseen(codes)[1])
-        index.ids[codes[rows]] = ids = self._numbers("feature_id", len(rows))
-        new = pl.DataFrame({"feature_id": ids, "feature": names.gather(rows)})
+        ids = index.ids(names)
+        unseen, first = _unseen(names, ids)
+        rows = unseen[unseen == first]
+        ids[rows] = self._numbers("feature_id", len(rows))
+        ids[unseen] = ids[first]
+        new = pl.DataFrame({"feature_id": ids[rows], "feature": names.gather(rows)})
+        index.add(new["feature"], ids[rows])
         own = pl.when(is_word(new["feature"])).then(pl.lit("words")).otherwise(pl.lit("tokens"))
         self.store.insert(
             "corpdb_features",
@@ -109,7 +122,7 @@ class Vocabulary:
                 query=pl.lit(query, pl.String),
             ),
         )
-        return index.ids[codes]
+        return ids
 
     def _in_slots(self, types: pl.DataFrame) -> pl.DataFrame:
         """`word`, then a column for each of the database's attributes. New ones are added."""
@@ -132,12 +145,16 @@ class Vocabulary:
         """
         index, features = self._types, self._type_features
         types = self._in_slots(types)
-        codes = index.codes(_keys(types))
-        unseen, rows, key = index.unseen(codes)
+        keys = _keys(types)
+        type_ids = index.ids(keys)
+        unseen, first = _unseen(keys, type_ids)
         # Frequent forms get low numbers, which keeps their counts together in the file.
-        totals = sum_by(key, uses[unseen], len(rows))
-        rows = rows[np.lexsort((rows, -totals))][: np.count_nonzero(totals)]
-        index.ids[codes[rows]] = ids = self._numbers("type_id", len(rows))
+        totals = sum_by(first, uses[unseen], len(types))
+        rows = np.flatnonzero(totals)
+        rows = rows[np.argsort(-totals[rows], kind="stable")]
+        type_ids[rows] = ids = self._numbers("type_id", len(rows))
+        type_ids[unseen] = type_ids[first]
+        index.add(keys.gather(rows), ids)
         new = types[rows]
         forms = self.feature_ids(fold(new["word"], self.language), "lower")
         annotation = {"annotation": pl.concat_list(pl.exclude("word"))} if self.annotations else {}
@@ -145,6 +162,5 @@ class Vocabulary:
             "corpdb_types", new.select("word", type_id=ids, feature_id=forms, **annotation)
         )
         self._type_features = features = np.concatenate([features, forms])
-        type_ids = index.ids[codes]
         feature_ids = features[type_ids] if len(features) else type_ids
         return type_ids, feature_ids, is_word(types["word"]).to_numpy()

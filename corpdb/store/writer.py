@@ -14,7 +14,8 @@ from corpdb.store.scripts import public_objects
 from corpdb.store.vocabulary import Vocabulary
 
 PER_TEXT = ("texts", "tokens", "counts", "sizes", "spans", "span_values")
-SLICE = 4_000_000
+SLICE = 2_500_000
+"""Tokens in one insert. DuckDB writes them twice if they fill more than a row group."""
 RUN = 32
 """Part of the format: sql/token_view.sql reads this many tokens from a row."""
 
@@ -47,6 +48,7 @@ class Writer:
         self._new: list[pl.Series] = []
         self._deleted = False
         self._span_names = {(e, a) for e, found in db.span_names().items() for a in (None, *found)}
+        self._new_span_names: list[tuple[str, str | None, str]] = []
         self.first_text_id = int(self._old["text_id"].to_numpy().max(initial=-1)) + 1
         self._text_id: int = self.first_text_id
 
@@ -89,8 +91,7 @@ class Writer:
 
     def add_sizes(self, baseline: str, text_ids: Ints, sizes: Ints) -> None:
         """Store the texts' sizes in one baseline."""
-        rows = pl.DataFrame({"text_id": text_ids, "size": sizes})
-        self.store.insert("corpdb_sizes", rows.with_columns(baseline=pl.lit(baseline)))
+        self.store.insert("corpdb_sizes", _sizes(baseline, text_ids, sizes))
 
     def add_counts(self, feature_ids: Ints, text_ids: Ints, hits: Ints) -> None:
         """Store counts, at most one per feature and text. `vocabulary` gives the feature ids."""
@@ -105,57 +106,72 @@ class Writer:
         """Store tokenised texts with their counts. Their metadata go through `add_metadata`."""
         text_ids = self.add_texts(batch.texts["text"], batch.lengths)
         bounds = offsets(batch.lengths)
-        self._add_tokens(batch, text_ids, bounds)
-        self.add_sizes("tokens", text_ids, batch.lengths)
-        for table, spans in (("spans", batch.spans), ("span_values", batch.span_values)):
-            names = [name for name in ("element", "attribute") if name in spans.columns]
-            spans = spans.sort(*names, "start", "stop")
-            starts = spans["start"].to_numpy()
-            text = np.searchsorted(bounds, starts, "right") - 1
-            rows = spans.with_columns(
-                text_id=text_ids[text],
-                start=starts - bounds[text],
-                length=pl.col("stop") - pl.col("start"),
-            )
-            self.store.insert(f"corpdb_{table}", rows.drop("stop"))
-            for name in spans.select(names).unique().rows():
-                self._name_span(*name)
-        sentences = batch.spans.filter(pl.col("element") == "s")["start"].to_numpy()
-        self.add_sizes("sentences", text_ids, np.diff(np.searchsorted(np.sort(sentences), bounds)))
+        self._add_spans("corpdb_spans", batch.spans, text_ids, bounds)
+        self._add_spans("corpdb_span_values", batch.span_values, text_ids, bounds)
+        sentences = np.sort(batch.spans.filter(pl.col("element") == "s")["start"].to_numpy())
+        sizes = {
+            "words": self._add_tokens(batch, text_ids, bounds),
+            "tokens": batch.lengths,
+            "sentences": np.diff(np.searchsorted(sentences, bounds)),
+        }
+        self.store.insert(
+            "corpdb_sizes", pl.concat(_sizes(b, text_ids, n) for b, n in sizes.items())
+        )
 
-    def _add_tokens(self, batch: Batch, text_ids: Ints, bounds: Ints) -> None:
-        """Store tokens and their counts, a slice at a time, since one text may be huge."""
+    def _add_spans(self, table: str, spans: pl.DataFrame, text_ids: Ints, bounds: Ints) -> None:
+        """Store spans or their values. Each kind stays together, and in order."""
+        names = [name for name in ("element", "attribute") if name in spans.columns]
+        kinds = spans.partition_by(names, as_dict=True)
+        for name, same in sorted(kinds.items()):
+            self._name_span(*name)
+            if not (np.diff(same["start"].to_numpy()) > 0).all():
+                kinds[name] = same.sort("start", "stop")
+        spans = pl.concat([spans.clear(), *(kinds[name] for name in sorted(kinds))])
+        starts, stops = spans["start"].to_numpy(), spans["stop"].to_numpy()
+        text = np.searchsorted(bounds, starts, "right") - 1
+        rows = spans.drop("stop").with_columns(
+            text_id=text_ids[text],
+            start=(starts - bounds[text]).astype(np.int32),
+            length=(stops - starts).astype(np.int32),
+        )
+        self.store.insert(table, rows.rechunk())
+
+    def _add_tokens(self, batch: Batch, text_ids: Ints, bounds: Ints) -> Ints:
+        """Store tokens and their counts, and return how many words each text has.
+
+        It goes a slice at a time, since one text may be huge.
+        """
         slices = [slice(at, at + SLICE) for at in range(0, len(batch.tokens), SLICE)]
         uses = np.zeros(len(batch.types), np.int64)
         for part in slices:
             uses += np.bincount(batch.tokens[part], minlength=len(uses))
         type_ids, feature_ids, words = self.vocabulary.encode(batch.types, uses)
-        # A key holds a feature, then a text, then whether the feature is a word.
-        type_keys = feature_ids.astype(np.int64) << 32 | words
-        found = [(bounds[:0], bounds[:0])]
+        # A key holds a feature, then a text, then whether the feature is a word. Short keys sort
+        # twice as fast.
+        shift = len(text_ids).bit_length() + 1
+        short = int(feature_ids.max(initial=0)) << shift < 2**31
+        type_keys = (feature_ids if short else feature_ids.astype(np.int64)) << shift | words
+        text_keys = np.arange(len(text_ids), dtype=np.int32) << 1
+        found = [(type_keys[:0], bounds[:0])]
         for part in slices:
             tokens = batch.tokens[part].astype(np.intp)
             edges = bounds.clip(part.start, part.stop)
             heads = None if batch.heads is None else batch.heads[part]
             rows = _runs(text_ids, edges - bounds, edges - part.start, type_ids.take(tokens), heads)
             self.store.insert("corpdb_tokens", rows)
-            text = np.repeat(text_ids, np.diff(edges))
-            found.append(tally(type_keys.take(tokens) | text.view(np.uint32) << 1))
+            found.append(tally(type_keys.take(tokens) | np.repeat(text_keys, np.diff(edges))))
         keys, hits = found[-1]
         if len(slices) > 1:
             keys, same = np.unique(np.concatenate([k for k, _ in found]), return_inverse=True)
             hits = sum_by(same, np.concatenate([counted for _, counted in found]), len(keys))
-        text = (keys.astype(np.uint32) >> 1).view(np.int32)
-        self.add_counts((keys >> 32).astype(np.int32), text, hits)
-        sizes = sum_by(text - text_ids[:1], hits * (keys & 1), len(text_ids))
-        self.add_sizes("words", text_ids, sizes)
+        text = ((keys & (1 << shift) - 1) >> 1).astype(np.intp)
+        self.add_counts((keys >> shift).astype(np.int32), text_ids.take(text), hits)
+        return sum_by(text, hits * (keys & 1).astype(np.int8), len(text_ids))
 
     def _name_span(self, element: str, attribute: str | None = None, kind: str = "VARCHAR") -> None:
         if (element, attribute) not in self._span_names:
             self._span_names.add((element, attribute))
-            self.store.run(
-                "insert into corpdb_span_names values (?, ?, ?)", [element, attribute, kind]
-            )
+            self._new_span_names.append((element, attribute, kind))
 
     def add_metadata(self, rows: pl.DataFrame) -> None:
         """Add the metadata of new texts: `text`, then any columns.
@@ -246,6 +262,11 @@ class Writer:
         if ids.is_duplicated().any():
             repeated = ids.filter(ids.is_duplicated()).unique(maintain_order=True)
             raise DataError(f"Two texts cannot have one id: {listing(repeated)}.")
+        schema = dict.fromkeys(("element", "attribute", "type"), pl.String)
+        self.store.insert(
+            "corpdb_span_names", pl.DataFrame(self._new_span_names, schema, orient="row")
+        )
+        self._new_span_names.clear()
         # Rebuilt and not altered: DuckDB 1.5 cannot commit an ALTER beside a delete.
         self.store.run(
             'create or replace table texts as select * exclude (" id") '
@@ -270,6 +291,11 @@ class Writer:
                 "not in (select baseline from corpdb_sizes))"
             )
         self.store.run(public_objects(self.vocabulary.annotations, self.levels))
+
+
+def _sizes(baseline: str, text_ids: Ints, sizes: Ints) -> pl.DataFrame:
+    rows = pl.DataFrame({"text_id": text_ids, "size": sizes.astype(np.int64)})
+    return rows.with_columns(baseline=pl.lit(baseline))
 
 
 def _runs(

@@ -4,7 +4,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+import corpdb
 from corpdb import DataError, meta_pool
+from corpdb.store.writer import writing
 from tests import oracles
 
 
@@ -47,3 +49,15 @@ def test_texts_with_no_value_are_not_a_study(corpus):
     oracles.import_table(corpus, [3, 5, 4, 9, 1, 2], [50] * 6, g=["a", "a", "b", "b", None, None])
     result = meta_pool(corpus, query="f0", by="g")
     assert (result["studies"][0], "Texts with no g are left out." in result.notes) == (2, True)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_rows_that_fail_behind_the_writer_undo_the_transaction(tmp_path, threads):
+    with corpdb.open(tmp_path / "c.duckdb", create=True, threads=threads) as corpus:
+        corpus.import_texts({"a": "one two"})
+        with pytest.raises(DataError, match="Nothing was written"), writing(corpus) as writer:
+            writer.add_texts(pl.Series(["b"]))
+            writer.store.insert("corpdb_sizes", pl.DataFrame({"size": [1]}))
+        assert corpus.store.read("select text from corpdb_texts").rows() == [("a",)]
+        corpus.import_texts({"b": "three"})
+        assert corpus.sizes("words").tolist() == [2, 1]
