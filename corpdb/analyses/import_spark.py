@@ -48,9 +48,9 @@ def _parquet(frame: pl.DataFrame) -> bytes:
 
 
 def _counted(batch: Batch, language: str | None) -> _Counted:
-    from corpdb.readers.base import encoded
+    from corpdb.readers.slices import distinct_strings
 
-    forms, codes = encoded(fold(batch.types["word"], language))
+    forms, codes = distinct_strings(fold(batch.types["word"], language))
     text = np.repeat(np.arange(len(batch.lengths), dtype=np.int32), batch.lengths)
     keys, hits = tally((codes.astype(np.int64) << 32).take(batch.tokens) | text)
     used, form = np.unique(keys >> 32, return_inverse=True)

@@ -32,7 +32,7 @@ def stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _joined(parts: list[Part]) -> Batch:
-    """One batch from consecutive parts. A continued text keeps its latest metadata."""
+    """One batch from consecutive parts, which it empties. A continued text keeps its latest metadata."""
     if len(parts) == 1:
         return parts[0]
     positions = offsets(np.array([len(part.tokens) for part in parts])).tolist()
@@ -48,6 +48,7 @@ def _joined(parts: list[Part]) -> Batch:
         tokens[at : at + len(part.tokens)] = part.tokens + first
         if heads is not None and part.heads is not None:
             heads[at : at + len(part.tokens)] = part.heads
+        part.tokens, part.heads = tokens[:0], None  # So that a huge text is not held twice.
     types = stacked(part.types for part in parts)
     placed = list(zip(parts, positions, strict=False))
     return Batch(

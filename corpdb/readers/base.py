@@ -51,6 +51,8 @@ class Options:
     query: str | None = None
     block: int = 8_000_000
     """A longer file is cut into passages of about this many characters."""
+    compose: bool = True
+    """Whether to bring files to NFC. A reader that keeps little of them does that afterwards."""
     resources: Resources = field(default_factory=lambda: Resources.parse(threads=1))
     advance: Callable[[float], None] | None = None
     """Told how many more bytes, or rows of a table, have been read."""
@@ -101,11 +103,12 @@ def attribute_names(columns: Sequence[str]) -> list[str]:
     return names
 
 
-def encoded(values: pl.Series) -> tuple[pl.Series, Ints]:
-    """The distinct strings of a series without nulls, and each item's place among them."""
-    categories = pl.Categories.random()
-    codes = values.cast(pl.Categorical(categories))
-    return categories.to_series(), codes.to_physical().to_numpy().view(np.int32)
+def composed(strings: pl.Series) -> pl.Series:
+    """Strings in NFC."""
+    wide = (strings.str.len_bytes() > strings.str.len_chars()).fill_null(False)
+    if not wide.any():
+        return strings
+    return strings.set(~wide, None).str.normalize("NFC").zip_with(wide, strings)
 
 
 def flat(lists: pl.Series) -> tuple[pl.Series, Ints]:

@@ -1,6 +1,9 @@
 """CoNLL-U. Multiword ranges and empty nodes are not tokens; comments are metadata."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import NoReturn
 
@@ -9,7 +12,7 @@ import polars as pl
 
 from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError
-from corpdb.readers.base import Options, Part, spans_between, spans_of, where
+from corpdb.readers.base import Options, Part, composed, spans_between, spans_of, where
 from corpdb.readers.files import (
     File,
     Passage,
@@ -20,7 +23,7 @@ from corpdb.readers.files import (
     plain_name,
     text_rows,
 )
-from corpdb.readers.slices import Buffer, distinct_numbers
+from corpdb.readers.slices import Buffer, distinct_numbers, distinct_strings
 
 FIELDS = ("id", "word", "lemma", "upos", "pos", "feats", "head", "deprel", "deps", "misc")
 _UNSTORED = ("id", "head", "deps", "misc", "_")
@@ -37,10 +40,12 @@ class _Lines:
         pieces = [piece for passage in block for piece in passage.pieces]
         ended = [piece if piece.endswith("\n") or not piece else f"{piece}\n" for piece in pieces]
         self.buffer = buffer = Buffer(ended)
-        controls = np.flatnonzero(buffer.bytes <= ord("\n"))
-        self.marks = controls[buffer.bytes.take(controls) >= ord("\t")]
+        self.marks = np.flatnonzero(buffer.bytes <= ord("\n"))
         """The places of tabs and line ends."""
-        ends = np.flatnonzero(buffer.bytes.take(self.marks) == ord("\n"))
+        found = buffer.bytes.take(self.marks)
+        if (others := found < ord("\t")).any():
+            self.marks, found = self.marks[~others], found[~others]
+        ends = np.flatnonzero(found == ord("\n"))
         self.tabs, self.stops = np.diff(ends, prepend=-1) - 1, self.marks.take(ends)
         self.first_mark, self.starts = ends - self.tabs, np.append(0, self.stops + 1)[:-1]
         passages = offsets(np.array([len(passage.pieces) for passage in block]))
@@ -136,7 +141,8 @@ def _types(source: _Lines, rows: Ints, names: list[str]) -> tuple[pl.DataFrame, 
             continue
         fields = list(run)
         values, codes = source.fields(rows, names.index(fields[0]), names.index(fields[-1]))
-        more = values.str.splitn("\t", len(fields)).struct.rename_fields(fields).struct.unnest()
+        split = composed(values).str.splitn("\t", len(fields))
+        more = split.struct.rename_fields(fields).struct.unnest()
         if groups.width:
             pairs, codes = distinct_numbers(tokens.astype(np.int64) << 32 | codes)
             more = groups[pairs >> 32].hstack(more[pairs & 0xFFFFFFFF])
@@ -155,18 +161,50 @@ def _types(source: _Lines, rows: Ints, names: list[str]) -> tuple[pl.DataFrame, 
     return types.select(c for c in types if c.name == "word" or c.null_count() < len(c)), tokens
 
 
-def _comments(source: _Lines, numbers: Ints, starts: Ints) -> pl.DataFrame:
-    """`line`, `key`, `value`, and the `sentence` that follows, given each one's first line."""
-    pair = pl.col("comment").str.slice(1).str.splitn("=", 2).struct
-    comments = pl.DataFrame({"comment": source.text(numbers)}).select(
-        line=pl.Series(numbers),
-        sentence=pl.Series(np.searchsorted(starts, numbers)),
-        key=pair[0].str.strip_chars(),
-        value=pair[1].str.strip_chars(),
+def _roles(keys: pl.Series, options: Options) -> pl.DataFrame:
+    """What comments with each key do: name an `attribute` of their sentence, open a `paragraph`,
+    or give an `item` of their text's metadata. The empty item is a document mark.
+    """
+    key = pl.col("key")
+    named = options.text_id or ("sent_id" if options.id_pattern else None)
+    mark = key == named if named else key.str.contains(r"^newdoc(?:\s+id|_id)?$")
+    about = key.str.contains(r"^(?:meta::.|newdoc\s)") & ~key.str.contains(r"^newdoc\s+id$")
+    attribute = key.str.contains(r"^[\w.-]{1,60}$") & ~key.str.contains(_COPIES)
+    return keys.to_frame("key").select(
+        attribute=pl.when(attribute).then(key.str.replace_all("[.-]", "_")),
+        paragraph=key.str.contains(r"^newpar(\s|$)"),
+        item=pl.when(mark)
+        .then(pl.lit(""))
+        .when(about)
+        .then(key.str.replace(r"^meta::|^newdoc\s+", "")),
     )
+
+
+def _comments(source: _Lines, numbers: Ints, starts: Ints, options: Options) -> pl.DataFrame:
+    """Each comment's roles, `value` and `line`, and the `sentence` that follows.
+
+    `starts` gives the first line of each sentence.
+    """
+    lines, codes = source.buffer.distinct(source.starts[numbers] + 1, source.stops[numbers])
+    key, value = composed(lines).str.splitn("=", 2).struct.unnest()
+    keys, kinds = distinct_strings(key)
+    sentences = np.searchsorted(starts, numbers)
     # Comments at the end of a file do not describe the next file's first sentence.
-    follows = source.passage(np.append(starts, source.first[-1]))[comments["sentence"].to_numpy()]
-    return comments.with_columns(attached=follows == source.passage(numbers))
+    follows = source.passage(np.append(starts, source.first[-1]))[sentences]
+    return _roles(keys.str.strip_chars(), options)[kinds.take(codes)].with_columns(
+        value=value.str.strip_chars().gather(codes),
+        line=numbers,
+        sentence=sentences,
+        attached=follows == source.passage(numbers),
+    )
+
+
+def _events(comments: pl.DataFrame) -> pl.DataFrame:
+    """Document marks, each before the metadata of its sentence."""
+    mark = pl.col("item") == ""
+    first = pl.col("line").filter(mark).min().over("sentence", "attached")
+    found = comments.drop_nulls("item").sort(pl.max_horizontal("line", first), ~mark, "line")
+    return found.select("line", "sentence", "item", "value")
 
 
 class _Documents:
@@ -177,23 +215,10 @@ class _Documents:
         self.row: Row = {}
         self.unnamed = 0
 
-    def _events(self, comments: pl.DataFrame) -> pl.DataFrame:
-        """Document marks, which get an empty key, each before the metadata of its sentence."""
-        key, options = pl.col("key"), self.options
-        named = options.text_id or ("sent_id" if options.id_pattern else None)
-        mark = key == named if named else key.str.contains(r"^newdoc(?:\s+id|_id)?$")
-        about = key.str.contains(r"^(?:meta::|newdoc\s)") & ~key.str.contains(r"^newdoc\s+id$")
-        name = pl.when(mark).then(pl.lit("")).otherwise(key.str.replace(r"^meta::|^newdoc\s+", ""))
-        found = comments.filter(mark | about & (key != "meta::"))
-        first = pl.col("line").filter(mark).min().over("sentence", "attached")
-        found = found.sort(pl.max_horizontal("line", first), ~mark, "line")
-        return found.select("line", "sentence", name.alias("key"), "value")
-
     def read(
-        self, source: _Lines, comments: pl.DataFrame, starts: Ints
+        self, source: _Lines, events: pl.DataFrame, starts: Ints
     ) -> tuple[pl.DataFrame, list[int], bool]:
         """The texts of a block, the first sentence of each, and whether the first continues."""
-        events = self._events(comments)
         owners = source.passage(events["line"].to_numpy())
         by_passage: list[list[tuple[int, int, str, str | None]]] = [[] for _ in source.block]
         for owner, event in zip(owners.tolist(), events.rows(), strict=True):
@@ -248,7 +273,8 @@ class _Columns:
             return self.names
         names = self.given or FIELDS
         if not self.given and passage.pieces[0].startswith("# global.columns"):
-            header = passage.pieces[0].partition("\n")[0].partition("=")[2].lower()
+            line = unicodedata.normalize("NFC", passage.pieces[0].partition("\n")[0])
+            header = line.partition("=")[2].lower()
             names = [_PLUS.get(name, plain_name(name) or "_") for name in header.split()]
         self.names = [f"@{i}" if name == "_" else name for i, name in enumerate(names)]
         if not {"id", "word"} <= set(names) or len(set(self.names)) < len(names):
@@ -258,17 +284,14 @@ class _Columns:
 
 def _sentence_values(comments: pl.DataFrame, bounds: Ints) -> pl.DataFrame:
     """The attributes of sentences."""
-    key, keys = pl.col("key"), comments["key"].unique()
-    keys = keys.filter(keys.str.contains(r"^[\w.-]{1,60}$") & ~keys.str.contains(_COPIES))
-    values = comments.filter("attached", key.is_in(keys.implode()), pl.col("value") != "")
-    values = values.with_columns(key.str.replace_many({".": "_", "-": "_"}))
-    values = values.unique(["sentence", "key"], keep="last", maintain_order=True)
+    values = comments.filter("attached", pl.col("attribute").is_not_null(), pl.col("value") != "")
+    values = values.unique(["sentence", "attribute"], keep="last", maintain_order=True)
     sentence = values["sentence"].to_numpy()
     return values.select(
         element=pl.repeat("s", len(values), eager=True),
         start=bounds[sentence],
         stop=bounds[sentence + 1],
-        attribute="key",
+        attribute="attribute",
         value="value",
     )
 
@@ -276,7 +299,7 @@ def _sentence_values(comments: pl.DataFrame, bounds: Ints) -> pl.DataFrame:
 class _Sentences:
     """All that can be read from a block without the blocks before it."""
 
-    def __init__(self, given: tuple[list[str], list[Passage]]) -> None:
+    def __init__(self, options: Options, given: tuple[list[str], list[Passage]]) -> None:
         names, block = given
         self.source = source = _Lines(block)
         opening = source.buffer.bytes.take(source.starts)
@@ -289,17 +312,18 @@ class _Sentences:
         self.bounds = _sentence_bounds(source, ids, rows, breaks)
         self.heads = _heads(source, rows, names, ids, self.bounds)
         self.starts = rows[self.bounds[:-1]]
-        self.comments = _comments(source, np.flatnonzero(comment), self.starts)
-        self.values = _sentence_values(self.comments, self.bounds)
+        comments = _comments(source, np.flatnonzero(comment), self.starts, options)
+        self.events, self.values = _events(comments), _sentence_values(comments, self.bounds)
+        self.paragraphs = self.bounds[
+            comments.filter("attached", "paragraph")["sentence"].to_numpy()
+        ]
 
     def part(self, documents: _Documents) -> Part:
         bounds = self.bounds
-        texts, firsts, continues = documents.read(self.source, self.comments, self.starts)
+        texts, firsts, continues = documents.read(self.source, self.events, self.starts)
         edges = np.append(bounds[firsts], bounds[-1])
-        marks = self.comments.filter("attached", pl.col("key").str.contains(r"^newpar(\s|$)"))
-        starts = bounds[marks["sentence"].to_numpy()]
-        paragraphs = spans_between("p", starts, edges)
-        paragraphs = paragraphs.filter(np.isin(paragraphs["start"].to_numpy(), starts))
+        paragraphs = spans_between("p", self.paragraphs, edges)
+        paragraphs = paragraphs.filter(np.isin(paragraphs["start"].to_numpy(), self.paragraphs))
         spans = pl.concat([spans_of("s", bounds[:-1], bounds[1:]), paragraphs])
         return Part(
             texts,
@@ -318,8 +342,8 @@ def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     documents, columns = _Documents(options), _Columns(options.columns)
     alike = (
         (names, list(passages))
-        for block in blocks(files, options, _cut)
+        for block in blocks(files, replace(options, compose=False), _cut)
         for names, passages in groupby(block, columns.of)
     )
-    for sentences in options.resources.map(_Sentences, alike):
+    for sentences in options.resources.map(partial(_Sentences, options), alike):
         yield sentences.part(documents)

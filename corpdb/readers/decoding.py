@@ -42,7 +42,7 @@ def _refusal(error: UnicodeDecodeError, source: object, lines_before: int = 0) -
     )
 
 
-def _clean(text: str, source: object, lines_before: int = 0) -> str:
+def _clean(text: str, source: object, compose: bool, lines_before: int = 0) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
@@ -52,20 +52,23 @@ def _clean(text: str, source: object, lines_before: int = 0) -> str:
             source,
             lines_before + text.count("\n", 0, text.index("\0")) + 1,
         )
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text) if compose else text
 
 
-def decode(data: bytes, source: object, encoding: str | None = None) -> str:
-    """Text in NFC with LF line ends. A byte-order mark wins over `encoding` (default UTF-8)."""
+def decode(data: bytes, source: object, encoding: str | None = None, compose: bool = True) -> str:
+    """Text with LF line ends, in NFC if `compose`.
+
+    A byte-order mark wins over `encoding`, whose default is UTF-8.
+    """
     try:
         text, _ = webencodings.decode(data, _codec(encoding), errors="strict")
     except UnicodeDecodeError as error:
         raise _refusal(error, source) from None
-    return _clean(text, source)
+    return _clean(text, source, compose)
 
 
 def decode_blocks(
-    blocks: Iterable[bytes], source: object, encoding: str | None = None
+    blocks: Iterable[bytes], source: object, encoding: str | None = None, compose: bool = True
 ) -> Iterator[str]:
     """What `decode` gives, for a file too big to hold: piece by piece, cut at line ends."""
     lines, rest = 0, ""
@@ -76,10 +79,10 @@ def decode_blocks(
             if not cut:
                 rest += piece
                 continue
-            text, rest = _clean(rest + piece[:cut], source, lines), piece[cut:]
+            text, rest = _clean(rest + piece[:cut], source, compose, lines), piece[cut:]
             lines += text.count("\n")
             yield text
     except UnicodeDecodeError as error:
         raise _refusal(error, source, lines) from None
     if rest:
-        yield _clean(rest, source, lines)
+        yield _clean(rest, source, compose, lines)

@@ -96,9 +96,11 @@ class File:
         encoding = self.encoding(options, first)
         texts: Iterable[str]
         if second is None:
-            texts = [decode(first, self.source, encoding)]
+            texts = [decode(first, self.source, encoding, options.compose)]
         else:
-            texts = decode_blocks(chain([first, second], data), self.source, encoding)
+            texts = decode_blocks(
+                chain([first, second], data), self.source, encoding, options.compose
+            )
         for text in texts:
             if options.advance:
                 options.advance(len(text))

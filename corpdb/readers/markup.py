@@ -148,9 +148,13 @@ class Units:
         self.strings.append(text)
         self.codes.append(-1)
 
+    def type_of(self, attributes: tuple[tuple[str, str], ...]) -> int:
+        """The code for a token's names and values, which include a `word` that is not blank."""
+        return self._types.setdefault(attributes, len(self._types))
+
     def add_token(self, attributes: tuple[tuple[str, str], ...]) -> None:
-        """Add a token by its names and values, which include a `word` that is not blank."""
-        self.codes.append(self._types.setdefault(attributes, len(self._types)))
+        """Add a token by its names and values."""
+        self.codes.append(self.type_of(attributes))
 
     def tokens(self, language: str | None) -> tuple[pl.DataFrame, Ints, Ints, Ints]:
         """Types, tokens, where each unit starts, and the positions that follow blank lines."""

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from corpdb.arrays import offsets
-from corpdb.readers.base import Options, Part, distinct_rows, spans_between
+from corpdb.readers.base import Options, Part, spans_between
 from corpdb.readers.files import File, Passage, blocks, origin, text_rows
 from corpdb.readers.tokeniser import tokenise
 
@@ -30,10 +30,6 @@ def _part(options: Options, block: list[Passage]) -> Part:
     texts = text_rows([origin(passage.file) for passage in block])
     part = from_strings(texts, pl.Series([passage.text for passage in block]), options)
     part.continues, part.complete = block[0].continues, block[-1].complete
-    if not part.complete:
-        # A long text is held until its end, so keep it small.
-        part.types, codes = distinct_rows(part.types)
-        part.tokens = codes.take(part.tokens)
     return part
 
 

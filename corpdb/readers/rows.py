@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints
+from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError, UsageError, listing
 from corpdb.readers.base import Options, Part, distinct_rows, spans_between, where
 from corpdb.readers.files import File, plain_name, printable
@@ -115,12 +115,21 @@ class _TokenRows:
         self.metadata = [c for c in others if starts >= set(_changes(table.frame[c]).tolist())]
         self.attributes |= {plain_name(c).lower(): c for c in others if c not in self.metadata}
 
-    def _words(self, table: Table) -> Table:
-        """Without multiword ranges, empty nodes and white space."""
-        keep = single_line(table.strings(self.attributes["word"])).is_not_null()
-        if self.number:
-            keep &= ~table.strings(self.number).str.contains(r"\d[-.]\d").fill_null(False)
-        return table.take(keep.to_numpy())
+    def _words(self, table: Table) -> tuple[Table, pl.DataFrame, Ints]:
+        """The rows that are not multiword ranges, empty nodes or white space; types; tokens."""
+        given = {name: as_text(table.frame[c]) for name, c in self.attributes.items()}
+        types, tokens = distinct_rows(pl.DataFrame(given))
+        types = pl.DataFrame([single_line(column) for column in types])
+        types = types.with_columns(pl.exclude("word", "lemma").replace("_", None))
+        words = types["word"].is_not_null().to_numpy()
+        keep = words.take(tokens)
+        if self.number and not table.frame[self.number].dtype.is_integer():
+            keep &= (
+                ~table.strings(self.number).str.contains(r"\d[-.]\d").fill_null(False).to_numpy()
+            )
+        if keep.all():
+            return table, types, tokens
+        return table.take(keep), types.filter(words), offsets(words).take(tokens[keep])
 
     def _heads(self, table: Table, edges: Ints) -> Ints | None:
         """The distance to the row, in the same sentence or text, that has the head's number."""
@@ -137,15 +146,14 @@ class _TokenRows:
         """Whole texts from their rows."""
         firsts = whole.take(_changes(whole.frame[self.key]))
         texts = _origins(firsts, firsts.strings(self.key), self.options)
-        table = self._words(whole)
+        table, types, tokens = self._words(whole)
         starts = np.searchsorted(table.lines, firsts.lines)
         bounds = np.append(starts, len(table))
-        values = {name: single_line(table.strings(c)) for name, c in self.attributes.items()}
-        types = pl.DataFrame(values).with_columns(pl.exclude("word", "lemma").replace("_", None))
         part = Part(
             texts.hstack(_metadata(firsts.frame.select(self.metadata), ())),
             np.diff(bounds),
-            *distinct_rows(types),
+            types,
+            tokens,
         )
         found = [spans_between(e, bounds, _changes(table.frame[c])) for e, c in self.spans.items()]
         part.spans = pl.concat([part.spans, *found])

@@ -1,5 +1,7 @@
 """Sentence breaks from punctuation, for texts that mark none."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
@@ -14,7 +16,9 @@ BLOCKS = frozenset(
 )
 """Elements at whose edges a sentence ends."""
 
-_WINDOW = 4_000_000
+QUOTE = r"""["'\p{Pi}\p{Pf}]"""
+
+_WINDOW = 500_000
 _MOST_CLOSERS = 8
 
 
@@ -24,7 +28,7 @@ def _kinds(types: pl.DataFrame, language: str | None) -> dict[str, Bools]:
     spacing = pl.col("@closes") if "@closes" in types.columns else pl.lit(None, pl.Boolean)
     ordinal = r"|^\d{1,2}$" if language in ORDINAL_STOPS else ""
     initial = r"[\p{Lu}--I]" if language in (None, "en") else r"\p{Lu}"
-    quote = word.str.contains(r"""^(?:["'\p{Pi}\p{Pf}]|'')$""")
+    quote = word.str.contains(f"^(?:{QUOTE}|'')$")
     kinds = types.select(
         ends=word.str.contains(r"^[\p{Sentence_Terminal}…]+$"),
         stop=word == ".",
@@ -39,11 +43,14 @@ def _kinds(types: pl.DataFrame, language: str | None) -> dict[str, Bools]:
     return {column.name: column.to_numpy() for column in kinds}
 
 
+def _windows(kind: Bools, tokens: Ints) -> Iterator[Ints]:
+    for at in range(0, len(tokens) if kind.any() else 0, _WINDOW):
+        yield np.flatnonzero(kind.take(tokens[at : at + _WINDOW])) + at
+
+
 def having(kind: Bools, tokens: Ints) -> Ints:
     """The positions of tokens of one kind."""
-    starts = range(0, len(tokens) if kind.any() else 0, _WINDOW)
-    found = [np.flatnonzero(kind.take(tokens[at : at + _WINDOW])) + at for at in starts]
-    return np.concatenate([np.zeros(0, np.int64), *found])
+    return np.concatenate([np.zeros(0, np.int64), *_windows(kind, tokens)])
 
 
 def sentence_ends(batch: Batch, edges: Ints, language: str | None) -> Ints:
@@ -60,18 +67,23 @@ def sentence_ends(batch: Batch, edges: Ints, language: str | None) -> Ints:
     # With no spacing to go by, every second straight quote of a paragraph closes.
     quotes = having(kind["straight"], tokens)
     earlier = np.searchsorted(quotes, edges[np.searchsorted(edges, quotes, "right") - 1])
-    closing = quotes[(np.arange(len(quotes)) - earlier) % 2 == 1]
+    second = (np.arange(len(quotes)) - earlier) % 2 == 1
     ends, moving = marks + 1, np.arange(len(marks))
     for _ in range(_MOST_CLOSERS):
         moving = moving[ends[moving] < limits[moving]]
-        moving = moving[kind["closer"][tokens[ends[moving]]] | np.isin(ends[moving], closing)]
+        following = tokens[ends[moving]]
+        closes, straight = kind["closer"][following], np.flatnonzero(kind["straight"][following])
+        closes[straight] |= second[np.searchsorted(quotes, ends[moving[straight]])]
+        moving = moving[closes]
         ends[moving] += 1
     ends = ends[ends < limits]
     after = tokens[ends]
     goes_on = kind["lower"][after]
     if goes_on.any():
         bounds = offsets(batch.lengths)
-        cased = np.diff(np.searchsorted(having(kind["upper"], tokens), bounds)) > 0
+        cased = np.zeros(len(batch.lengths), np.bool_)
+        for capitals in _windows(kind["upper"], tokens):
+            cased |= np.diff(np.searchsorted(capitals, bounds)) > 0
         goes_on &= cased[np.searchsorted(bounds, ends, "right") - 1]
     return ends[~(goes_on | kind["ends"][after] | kind["comma"][after])]
 

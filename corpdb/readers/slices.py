@@ -26,26 +26,36 @@ class Buffer:
         """Where each string starts, and the last one ends."""
         self.bytes: NDArray[np.uint8] = np.frombuffer(self._data, np.uint8, bounds[-1])
 
-    def _array(self, starts: Ints, stops: Ints | None) -> Any:
-        cuts = (
-            starts
-            if stops is None
-            else np.append(np.column_stack([starts, stops]), self.bounds[-1])
-        )
-        buffers = [None, pa.py_buffer(cuts.astype(np.int64, copy=False)), self._data]
-        array = pa.Array.from_buffers(pa.large_string(), len(cuts) - 1, buffers)
-        return array if stops is None else array.take(_wrapped(np.arange(0, len(array), 2)))
+    def _array(self, cuts: Ints, present: bytes | None = None) -> Any:
+        """The text between each cut and the next. Bits can say which of those are not null."""
+        mask = None if present is None else pa.py_buffer(present)
+        buffers = [mask, pa.py_buffer(cuts.astype(np.int64, copy=False)), self._data]
+        return pa.Array.from_buffers(pa.large_string(), len(cuts) - 1, buffers)
+
+    def _stretches(self, starts: Ints, stops: Ints) -> Any:
+        """Each stretch, and after it a null for the gap up to the next."""
+        cuts = np.empty(2 * len(starts) + 1, np.int64)
+        cuts[:-1:2], cuts[1::2], cuts[-1] = starts, stops, self.bounds[-1]
+        return self._array(cuts, bytes([0b01010101]) * (len(starts) // 4 + 1))
 
     def strings(self, starts: Ints, stops: Ints) -> pl.Series:
         """The text of each stretch. They are in order and do not overlap."""
-        return pl.Series(self._array(starts, stops))
+        return pl.Series(self._stretches(starts, stops).drop_null())
 
     def distinct(self, starts: Ints, stops: Ints | None = None) -> tuple[pl.Series, Ints]:
         """The distinct texts of the stretches, and each one's place among them.
 
         Without `stops`, each stretch runs up to the next start, and the last start only ends one.
         """
-        return _encoded(self._array(starts, stops))
+        if stops is None:
+            return _encoded(self._array(starts))
+        values, codes = _encoded(self._stretches(starts, stops))
+        return values, codes[::2]
+
+
+def distinct_strings(strings: pl.Series) -> tuple[pl.Series, Ints]:
+    """The distinct strings of a series without nulls, and each item's place among them."""
+    return _encoded(strings.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
 def distinct_numbers(numbers: Ints) -> tuple[Ints, Ints]:
@@ -54,12 +64,29 @@ def distinct_numbers(numbers: Ints) -> tuple[Ints, Ints]:
     return values.to_numpy(), codes
 
 
+def expand(items: Ints, sizes: Ints, codes: Ints) -> tuple[Ints, Ints]:
+    """Replace each code by its items, where code i has the next `sizes[i]` of `items`.
+
+    Returns the result, and for each of `codes` (and the end) the place at which it starts there.
+    """
+    bounds = _wrapped(offsets(sizes).astype(np.int32))
+    lists = pa.ListArray.from_arrays(bounds, _wrapped(items.astype(np.int32, copy=False))).take(
+        _wrapped(codes)
+    )
+    return _unwrapped(lists.values), _unwrapped(lists.offsets)
+
+
 def _wrapped(numbers: Ints) -> Any:
     """`pa.array` would import pandas."""
-    data = pa.py_buffer(np.ascontiguousarray(numbers, np.int64))
-    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, data])
+    data = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, data])
+
+
+def _unwrapped(array: Any) -> Ints:
+    """An int32 array's numbers, with anything in the place of a null."""
+    return np.frombuffer(array.buffers()[1] or b"", np.int32, len(array), 4 * array.offset)
 
 
 def _encoded(array: Any) -> tuple[pl.Series, Ints]:
     found = array.dictionary_encode()
-    return pl.Series(found.dictionary), pl.Series(found.indices).to_numpy()
+    return pl.Series(found.dictionary), _unwrapped(found.indices)

@@ -10,7 +10,8 @@ from corpdb.errors import DataError
 from corpdb.readers.base import Options, Part, spans_between
 from corpdb.readers.files import File, Passage, blocks, lines_of, origin, text_rows
 from corpdb.readers.sentences import sentence_ends
-from corpdb.readers.tokeniser import chunked, expand
+from corpdb.readers.slices import expand
+from corpdb.readers.tokeniser import chunked
 
 SEPARATORS = ("/", "_", "|")
 
@@ -57,7 +58,7 @@ def _part(block: list[Passage], separator: str, names: list[str], options: Optio
     chunks = chunks.str.strip_chars_end(" ")
     filled = chunks != ""
     types = _types(chunks.filter(filled), separator, names)
-    tokens, starts = expand(filled.to_numpy().astype(np.int32), codes)
+    tokens, starts = expand(np.arange(len(types), dtype=np.int32), filled.to_numpy(), codes)
     edges = starts[chunk_bounds].astype(np.int64)
     if types["word"].has_nulls():
         at = int(types["word"].is_null().to_numpy()[tokens].argmax())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from html.entities import html5
 from typing import NoReturn
@@ -50,6 +50,10 @@ def _element(name: str) -> str:
     return re.sub(r"\W", "_", name.rpartition(":")[2])
 
 
+def _attributes(given: Mapping[str, str]) -> dict[str, str]:
+    return {plain_name(k): v for k, v in given.items() if not k.startswith("xmlns")}
+
+
 def _annotation(attributes: Mapping[str, str], wanted: frozenset[str]) -> Pairs:
     """A token's attributes under corpdb's names."""
     found = {name: value for name, value in attributes.items() if name in wanted}
@@ -67,15 +71,15 @@ def _annotation(attributes: Mapping[str, str], wanted: frozenset[str]) -> Pairs:
     return tuple(found.items())
 
 
-@dataclass
+@dataclass(slots=True)
 class _Token:
     """A token element that is open."""
 
     name: str
-    attributes: Mapping[str, str]
+    given: dict[str, str]
     text: str = ""
     own_text: bool = False
-    inner: list["_Token"] = field(default_factory=list)
+    inner: list["_Token"] | None = None
 
 
 class _Document:
@@ -126,21 +130,24 @@ class _Document:
 
     def start(self, tag: str, given: dict[str, str]) -> None:
         name, path = _element(tag), self.path
-        parent = path[-1] if path else ""
         path.append(name)
-        self.seen, self.reader.marked = True, len(self.reader.units.codes)
         if len(path) > MAX_DEPTH:
             self.refuse(f"Elements are nested more than {MAX_DEPTH} deep.")
-        attributes = {plain_name(k): v for k, v in given.items() if not k.startswith("xmlns")}
+        self.seen = True
+        if not self.skipping and (
+            name in _TOKENS or (name == "c" and not self.tokens and (self.tokenised or given))
+        ):
+            self.tokens.append(_Token(name, given))
+            self.tokenised = True
+            return
+        parent, attributes = path[-2] if len(path) > 1 else "", _attributes(given)
+        self.reader.marked = len(self.reader.units.codes)
         if self.header is None and not self.skipping and name in _HEADERS:
             self.header = TreeBuilder()
         if self.header is not None:
             self.header.start(name, attributes)
         if self.skipping or self.header is not None or self._is_editorial(name, parent):
             self.skipping += 1
-        elif name in _TOKENS or (name == "c" and not self.tokens and (self.tokenised or given)):
-            self.tokens.append(_Token(name, attributes))
-            self.tokenised = True
         elif not self.tokens:
             self._open(name, attributes)
 
@@ -235,34 +242,37 @@ class _Document:
 
     def _end_token(self, token: _Token) -> None:
         if self.tokens:
-            self.tokens[-1].inner.append(token)
-            self.tokens[-1].text += token.text
+            outer = self.tokens[-1]
+            outer.inner = outer.inner or []
+            outer.inner.append(token)
+            outer.text += token.text
             return
         self.joins = False
         if self.depth is None:
             self.lost = True
             return
-        units = self.reader.units
-        start = len(units.codes)
         # Inner tokens are the words, unless they spell only some of the outer one.
-        split = token.inner and not (token.own_text and any(t.text.strip() for t in token.inner))
-        for part in token.inner if split else [token]:
-            if word := part.text.strip() or part.attributes.get("norm", "").strip():
-                units.add_token((("word", word), *_annotation(part.attributes, self.reader.wanted)))
-        if split and token.name == "mw":
-            self.outline.span(Element("mw", start, token.attributes), len(units.codes))
+        if not token.inner or (token.own_text and any(t.text.strip() for t in token.inner)):
+            self.reader.add(token)
+            return
+        codes = self.reader.units.codes
+        start = len(codes)
+        for part in token.inner:
+            self.reader.add(part)
+        if token.name == "mw":
+            self.outline.span(Element("mw", start, _attributes(token.given)), len(codes))
 
     def characters(self, text: str) -> None:
-        if self.header is not None:
-            self.header.data(text)
-        elif self.skipping:
-            pass
+        if self.skipping:
+            if self.header is not None:
+                self.header.data(text)
         elif self.tokens:
-            self.tokens[-1].text += text
-            self.tokens[-1].own_text |= not text.isspace()
+            token = self.tokens[-1]
+            token.text += text
+            token.own_text |= not text.isspace()
         elif self.depth is None:
             self.lost |= not text.isspace()
-        else:
+        elif self.joins or self.trims or not text.isspace():
             self._running_text(text)
 
     def _running_text(self, text: str) -> None:
@@ -294,10 +304,28 @@ class _Reader:
         self.marked = 0
         """How many units there were at the latest tag."""
         self.size = 0
+        self._codes: dict[tuple[str, ...], int] = {}
+        """The types in `units` by how their tokens are written, which saves reading them again."""
+
+    def add(self, token: _Token) -> None:
+        """Add a token, unless it is blank."""
+        given = token.given
+        if "xml:id" in given and "xml_id" not in self.wanted:
+            del given["xml:id"]
+        written = (token.text, *given, *given.values())
+        code = self._codes.get(written)
+        if code is None:
+            attributes = _attributes(given)
+            if not (word := token.text.strip() or attributes.get("norm", "").strip()):
+                return
+            pairs = (("word", word), *_annotation(attributes, self.wanted))
+            code = self._codes[written] = self.units.type_of(pairs)
+        self.units.codes.append(code)
 
     def part(self) -> Part:
         types, tokens, positions, _ = self.units.tokens(self.options.language)
         self.units, self.size, self.marked = Units(), 0, 0
+        self._codes.clear()
         return self.outline.part(types, tokens, positions)
 
     def read(self, file: File) -> Iterator[Part]:

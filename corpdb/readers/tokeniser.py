@@ -11,6 +11,7 @@ import polars as pl
 from corpdb.arrays import Ints, offsets
 from corpdb.readers.base import flat
 from corpdb.readers.languages import ELISIONS
+from corpdb.readers.sentences import QUOTE
 
 PARAGRAPH = "\u2029"
 
@@ -29,14 +30,16 @@ _ADDRESS = "|".join(
         r"(?:[A-Za-z0-9-]{1,63}\.){1,3}(?:com|org|net|edu|gov)(?-u:\b)",
     ]
 )
-_MAY_BE_ADDRESS = r"(?i)://|www\.|.@|\.(?:com|org|net|edu|gov)"
+_MAY_BE_ADDRESS = r"(?i:://|www\.|.@|\.(?:com|org|net|edu|gov))"
+_UNUSUAL = f"{_INVISIBLE}|{_MAY_BE_ADDRESS}|{QUOTE}|[{_CJK}{_SOUTHEAST}]"
+"""Chunks that need more than `_pattern`."""
 
 
 class Tokens(NamedTuple):
     """The tokens of several strings, end to end."""
 
     types: pl.DataFrame
-    """`word`; `@closes`, whether spacing ties it to the token before or after; `@unspaced`."""
+    """`word`; `@closes`, whether spacing ties a quote to the token before it; `@unspaced`."""
     tokens: Ints
     lengths: Ints
     paragraphs: Ints
@@ -113,22 +116,6 @@ def chunked(strings: pl.Series) -> tuple[pl.Series, Ints, Ints]:
     return *text.distinct(cuts), np.searchsorted(cuts, text.bounds)
 
 
-def expand(sizes: Ints, codes: Ints) -> tuple[Ints, Ints]:
-    """Replace each chunk by its tokens, where distinct chunk i has the next `sizes[i]` types.
-
-    Returns the tokens, and for each chunk (and the end) the position at which it starts.
-    """
-    codes = codes.astype(np.intp)
-    counts = sizes.astype(np.int32).take(codes)
-    starts = np.zeros(len(codes) + 1, np.int32)
-    np.cumsum(counts, out=starts[1:])
-    first = offsets(sizes).astype(np.int32).take(codes)
-    first -= starts[:-1]
-    tokens = np.repeat(first, counts)
-    tokens += np.arange(len(tokens), dtype=np.int32)
-    return tokens, starts
-
-
 def _unspaced(words: pl.Series, chunks: pl.Series, sizes: Ints) -> Ints:
     """How long each word is if its script has no spaces, in units of about one Chinese character.
 
@@ -141,8 +128,9 @@ def _unspaced(words: pl.Series, chunks: pl.Series, sizes: Ints) -> Ints:
     return lengths
 
 
-def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]:
-    """The tokens of distinct chunks, and how many each has."""
+def _unusual_types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]:
+    """The tokens of any chunks, and how many each has."""
+    chunks = chunks.str.strip_chars_end()
     words, sizes = _split(chunks, language, False)
     # U+00A0 and other rare spaces stay inside chunks, and say nothing about quotation marks.
     alone = (sizes == 1) | chunks.str.contains(r"\s").to_numpy()
@@ -159,15 +147,31 @@ def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints]
     return types, sizes
 
 
+def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints, Ints]:
+    """The types of some chunks, their tokens end to end, and how many each has."""
+    from corpdb.readers.slices import distinct_strings, expand
+
+    unusual = chunks.str.contains(_UNUSUAL)
+    words, sizes = flat(chunks.filter(~unusual).str.extract_all(_pattern(language, False)))
+    words, tokens = distinct_strings(words)
+    others, more = _unusual_types(chunks.filter(unusual), language)
+    tokens = np.append(tokens, np.arange(len(words), len(words) + len(others), dtype=np.int32))
+    places = np.empty(len(chunks), np.int32)
+    places[np.argsort(unusual.to_numpy(), kind="stable")] = np.arange(len(chunks))
+    tokens, starts = expand(tokens, np.append(sizes, more), places)
+    return pl.concat([words.to_frame("word"), others], how="diagonal"), tokens, np.diff(starts)
+
+
 def tokenise(strings: pl.Series, language: str | None) -> Tokens:
     """Split NFC strings with LF line ends."""
-    spaced, codes, bounds = chunked(strings)
-    chunks = spaced.str.strip_chars_end()
-    types, sizes = _types(chunks, language)
-    tokens, starts = expand(sizes, codes)
+    from corpdb.readers.slices import expand
+
+    chunks, codes, bounds = chunked(strings)
+    types, items, sizes = _types(chunks, language)
+    tokens, starts = expand(items, sizes, codes)
     # A paragraph starts where two line ends come before one token.
-    line_ends = spaced.str.count_matches("\n", literal=True).to_numpy().astype(np.int32)
-    line_ends += 2 * spaced.str.contains(PARAGRAPH, literal=True).to_numpy()
+    line_ends = chunks.str.count_matches("\n", literal=True).to_numpy().astype(np.int32)
+    line_ends += 2 * chunks.str.contains(PARAGRAPH, literal=True).to_numpy()
     ending = np.flatnonzero((line_ends > 0).take(codes))
     after = np.repeat(starts[ending + 1], np.minimum(line_ends, 2).take(codes[ending]))
     paragraphs = after[1:][after[1:] == after[:-1]]

@@ -11,9 +11,11 @@ import polars as pl
 
 from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError, listing
-from corpdb.readers.base import MAX_NAMES, Options, Part, attribute_names, encoded, where
+from corpdb.readers.base import MAX_NAMES, Options, Part, attribute_names, composed, where
 from corpdb.readers.files import File, Passage, blocks, lines_of, origin, plain_name
 from corpdb.readers.markup import Element, Names, Outline, inherit, usual_text_element
+from corpdb.readers.slices import distinct_strings
+from corpdb.resources import collector_paused
 
 # A token such as <crule2> is told from a tag by the tab and the fields that follow it.
 _TAG = r"""^\s*<(?:/?[\p{L}_][\w:.-]*(?:\s*/?>| [^\t]*>|\s[^>]*=.*>)|[?!][^\t]*>)\s*$"""
@@ -156,7 +158,7 @@ class _Reader:
             marked = where(column.str.contains("&", literal=True))
             if len(marked):
                 column.scatter(marked, [_unescaped(value) for value in column.gather(marked)])
-            types = types.with_columns(column.str.normalize("NFC").replace("", None))
+            types = types.with_columns(composed(column).replace("", None))
         misfit = (counts < width) | (filled > width) | types["word"].is_null().to_numpy()
         return types, np.flatnonzero(misfit)
 
@@ -199,7 +201,7 @@ class _Reader:
 
     def part(self, block: list[Passage]) -> Part:
         lines, first = lines_of(block)
-        distinct, codes = encoded(lines)
+        distinct, codes = distinct_strings(lines)
         is_tag = distinct.str.contains(_TAG)
         is_token = ~is_tag & (distinct.str.strip_chars() != "")
         tag_lines = np.flatnonzero((is_tag & (distinct != "<g/>")).to_numpy()[codes])
@@ -243,5 +245,7 @@ def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     """Read vertical files."""
     reader = _Reader(options)
     for block in blocks(files, options, lambda text: text.rfind("\n") + 1):
-        yield reader.part(block)
+        with collector_paused():
+            part = reader.part(block)
+        yield part
     yield reader.last()

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +121,10 @@ def test_damage_gives_a_message_or_a_corpus(read, tmp_path_factory, at, length, 
         assert all(
             0 <= i + h < len(heads) for heads in found.heads.values() for i, h in enumerate(heads)
         )
+
+
+def test_decomposed_letters_are_composed(read, write):
+    text = "# newdoc id = é\n# meta::année = été\n# où = là\n" + line(1, "été", 0, "été")
+    clean = read(write("a/f.conllu", text).parent)
+    assert clean.spans["s"] == [("été", {"où": "là"})] and clean.meta["é"]["année"] == "été"
+    assert read(write("a/f.conllu", unicodedata.normalize("NFD", text)).parent) == clean

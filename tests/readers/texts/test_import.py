@@ -131,3 +131,21 @@ def test_a_wrong_spark_master_is_refused_before_java_starts(corpus, write):
 def test_a_file_name_that_is_not_utf8(corpus, write):
     corpus.import_texts(write("caf\udce9.txt", "a").parent)
     assert corpus.metadata()["text"].to_list() == ["caf\\xe9"]
+
+
+def test_ids_stay_right_when_hashes_collide_and_count_keys_are_long(corpus, monkeypatch):
+    monkeypatch.setattr("corpdb.store.vocabulary._Index.SLOTS", 4)
+    # 2**15 texts and more than 2**15 words do not fit into one 31-bit key.
+    texts = {f"t{n}": f"w{n} W{n // 2} , w{n} x{n % 7}" for n in range(2**15)}
+    corpus.import_texts({"first": "x3 W9 other"})
+    corpus.import_texts(texts)
+    texts["first"] = "x3 W9 other"
+    stored = corpus.store.read(
+        "select text, feature, hits from corpdb_counts "
+        "join corpdb_features using (feature_id) join corpdb_texts using (text_id)"
+    )
+    expected = Counter((name, w) for name, text in texts.items() for w in text.lower().split())
+    assert sorted(stored.rows()) == sorted((*key, hits) for key, hits in expected.items())
+    assert corpus.sizes("words").tolist() == [3] + [4] * 2**15
+    words = corpus.store.read("select word from corpdb_types")["word"]
+    assert sorted(words) == sorted({word for text in texts.values() for word in text.split()})
