@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
+from importlib.util import LazyLoader, find_spec, module_from_spec
 
 from corpdb.errors import CorpdbError
 from corpdb.output.text import printable
@@ -21,6 +22,18 @@ def _limit_threads(args: Sequence[str]) -> None:
         if given:
             threads = min(int(given[1]), os.cpu_count() or 1)
             os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+
+
+def _defer_numpy_extras() -> None:
+    """SciPy touches every submodule of NumPy. Loading these would be an eighth of a short run."""
+    import numpy
+
+    for name in ("f2py", "testing"):
+        spec = None if name in vars(numpy) else find_spec(f"numpy.{name}")
+        if spec and spec.loader:
+            module = module_from_spec(spec)
+            LazyLoader(spec.loader).exec_module(module)
+            setattr(numpy, name, module)
 
 
 def _fail(message: object, status: int) -> int:
@@ -63,6 +76,7 @@ def main() -> int:
     # Imports make many objects and no garbage, and collecting among them slows the start.
     gc.set_threshold(200_000)
     try:
+        _defer_numpy_extras()
         status = run(sys.argv[1:])
     except BaseException:
         # DuckDB and others turn an interrupt into errors of their own.

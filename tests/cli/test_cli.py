@@ -144,6 +144,7 @@ def test_the_shell_completes(cli, monkeypatch, typed, offered):
 
 def test_a_short_run_loads_no_heavy_library_and_caps_its_threads():
     heavy = {"matplotlib", "pydantic_core", "rich", "jinja2", "lark", "corpdb.analyses.rate"}
+    heavy |= {"numpy.f2py", "numpy.testing"}
     if not duckdb.__version__.startswith("1."):  # DuckDB 1 loads these itself.
         heavy |= {"pandas", "pyarrow"}
     program = (
