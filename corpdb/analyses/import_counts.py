@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import numpy as np
 import polars as pl
 
 from corpdb.errors import DataError, listing
@@ -100,7 +101,7 @@ def import_counts(
         texts, notes = overlaid(texts, joined), notes + unmatched
     with writing(db, replace=replace) as writer:
         writer.declare("counts")
-        _store(writer, counts)
+        hits = _store(writer, counts)
         writer.add_metadata(spelled(texts, request.levels))
         if levels is not None:
             writer.set_levels(request.levels)
@@ -109,7 +110,7 @@ def import_counts(
         "texts": len(texts),
         "replaced": writer.replaced,
         "features": len(counts.features),
-        "hits": counts.cells["hits"].sum(),
+        "hits": hits,
         "size": max(int(sizes.clip(0).sum()) for sizes in counts.sizes.values()),
     }
     return Result(pl.DataFrame([summary]), notes)
@@ -133,8 +134,8 @@ def _with_progress(batches: Iterator["Table"]) -> Iterator["Table"]:
             advance(len(batch))
 
 
-def _store(writer: Writer, counts: "Counts") -> None:
-    """Write texts, sizes and counts."""
+def _store(writer: Writer, counts: "Counts") -> int:
+    """Write texts, sizes and counts, and return the number of hits."""
     store = writer.store
     ids = writer.add_texts(counts.texts["text"])
     if not len(writer.metadata):
@@ -157,15 +158,18 @@ def _store(writer: Writer, counts: "Counts") -> None:
     if not (counts.exhaustive or selected):
         store.run("insert into corpdb_info values (?, 'true')", [SELECTED])
 
-    numbers = pl.zeros(len(features), pl.Int32, eager=True).to_numpy(writable=True)
+    numbers = np.zeros(len(features), np.int32)
     for name, sizes in counts.sizes.items():
         own = (features["baseline"] == renamed[name]).to_numpy()
         numbers[own] = writer.vocabulary.feature_ids(
             features["feature"].filter(own), "stored", renamed[name]
         )
         writer.add_sizes(renamed[name], ids[sizes >= 0], sizes[sizes >= 0])
-    feature, text, hits = (column.to_numpy() for column in counts.cells)
-    writer.add_counts(numbers[feature], ids[text], hits)
+    total = 0
+    for rows in counts.cells.by_feature(numbers, "text", "hits"):
+        writer.add_counts(rows["feature"].astype(np.int32), ids.take(rows["text"]), rows["hits"])
+        total += int(rows["hits"].sum())
+    return total
 
 
 def _as_held(features: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpdb.errors import DataError, UsageError
-from corpdb.readers.tables import iter_table, sources
+from corpdb.readers.tables import delimited, iter_table, sources
 from corpdb.readers.tables.counts import Request
 from corpdb.readers.tables.layouts import read_counts
 
@@ -81,7 +81,10 @@ def test_any_matrix_of_awkward_words_reads_alike_in_each_layout(rows):
     for layout, frame in frames.items():
         counts = read_counts(iter_table(frame), layout, Request(size="row-sums"))
         found = {
-            (counts.texts[t, 0], counts.features[f, 0]): n for f, t, n in counts.cells.rows() if n
+            (counts.texts[t, 0], counts.features[f, 0]): n
+            for batch in counts.cells.read("feature", "text", "hits")
+            for f, t, n in pl.DataFrame(batch).rows()
+            if n
         }
         assert found == {pair: n for pair, n in cells.items() if n}
         assert counts.sizes["row-sums"].tolist() == list(map(sum, rows))
@@ -140,7 +143,8 @@ def test_unknown_names(corpus, load, content, options, message):
 
 
 def test_a_long_table_without_sizes_sums_its_counts(corpus, load, monkeypatch):
-    monkeypatch.setattr(sources, "BATCH_BYTES", 100)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(delimited, "BATCH_LINES", 1)
     rows = [f"t{i % 3},w{i},{i},{i % 3}\n" for i in range(90)]
     result = load("doc,word,n,part\n" + "".join(rows))
     assert corpus.sizes("row-sums").tolist() == [sum(range(i, 90, 3)) for i in range(3)]

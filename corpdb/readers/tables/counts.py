@@ -8,6 +8,7 @@ import polars as pl
 
 from corpdb.arrays import Ints
 from corpdb.errors import DataError, UsageError, unknown
+from corpdb.readers.tables.cells import Cells
 from corpdb.readers.tables.metadata import keyed, match_rows
 from corpdb.readers.tables.table import ID_NAMES, Table, plain, unnamed
 from corpdb.readers.tables.values import counts, numeric_share
@@ -43,7 +44,7 @@ class Counts:
     """A row per feature: `feature` and `baseline`."""
     sizes: dict[str, Ints]
     """For each baseline, every text's size; -1 where it has none."""
-    cells: pl.DataFrame
+    cells: Cells
     """`feature` and `text`, as rows of the frames above, and `hits`."""
     exhaustive: bool
     """Whether a feature that the table never names is known to have no hits."""

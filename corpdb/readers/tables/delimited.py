@@ -4,8 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -13,9 +13,10 @@ import polars as pl
 from corpdb.arrays import Ints, offsets
 from corpdb.errors import DataError
 from corpdb.readers.tables.header import SAMPLE_ROWS, decimal_mark, find_header, skipped_note
-from corpdb.readers.tables.table import Table, from_cells, header_names, tidy
+from corpdb.readers.tables.table import BATCH_BYTES, Table, from_cells, header_names, tidy
 
 SEPARATORS = "\t;,|"
+BATCH_LINES = 50_000
 MAX_CELL = 200_000_000
 SAMPLE_CHARACTERS = 300_000
 
@@ -61,6 +62,8 @@ class _Splitter:
     width: int
     named: int
     """The cells up to the last that has a name."""
+    short: list[tuple[int, int]] = field(default_factory=list)
+    """The line and the length of the first rows that lack some of those."""
 
     def record(self, lines: list[str], start: int, last: bool) -> tuple[list[str], int] | None:
         """The cells of the record at a line, and how many lines it takes; None if it goes on.
@@ -133,14 +136,15 @@ class _Splitter:
             numbers = numbers[order]
         return rows, numbers + first, stop
 
-    def cells(self, rows: pl.Series, lines: Ints) -> tuple[pl.Series, Ints]:
+    def cells(self, rows: pl.Series, lines: Ints, last: bool) -> tuple[pl.Series, Ints]:
         """The tidy cells of the rows that have any, `width` to a row, and those rows' lines."""
         lengths = rows.list.len().to_numpy().astype(np.int64)
         cells = tidy(rows.explode(empty_as_null=False))
-        if self.separator == "," and cells.str.starts_with("'").any():
+        if self.separator == "," and len(guarded := cells.str.starts_with("'").arg_true()):
             # The apostrophe that keeps a spreadsheet from running a cell is not part of it.
-            cells = cells.str.replace(r"^'([-=+@])", "${1}")
-        if not cells.has_nulls() and (lengths == self.width).all():
+            bare = cells.gather(guarded).str.replace(r"^'([-=+@])", "${1}")
+            cells = cells.scatter(guarded, bare)
+        if not cells.has_nulls() and (lengths == self.width).all() and len(self.short) != 1:
             return cells, lines
         bounds = offsets(lengths)
         filled = offsets(cells.is_not_null().to_numpy())
@@ -154,13 +158,15 @@ class _Splitter:
                 int(lines[row]),
             )
         # Some programs drop the empty cells that end a row. One short row has lost a cell.
-        short = np.flatnonzero(kept & (lengths < self.named))
-        if len(short) == 1 and self.separator != "\t":
+        short = np.flatnonzero(kept & (lengths < self.named))[:2]
+        self.short += zip(lines[short].tolist(), lengths[short].tolist(), strict=True)
+        if last and len(self.short) == 1 and self.separator != "\t":
+            [(line, length)] = self.short
             raise DataError(
-                f"This row has only {lengths[short[0]]} of the header's {self.named} cells. "
+                f"This row has only {length} of the header's {self.named} cells. "
                 f"Write a {self.separator!r} for each empty one, or delete the row.",
                 self.name,
-                int(lines[short[0]]),
+                line,
             )
         places = bounds[:-1][kept, None] + np.arange(self.width)
         places[places >= ends[kept, None]] = len(cells)
@@ -171,9 +177,24 @@ def _split(text: str) -> pl.Series:
     return pl.Series([text.removesuffix("\n")]).str.split("\n").explode(empty_as_null=False)
 
 
+def _batches(blocks: Iterator[str]) -> Iterator[pl.Series]:
+    """The lines of the blocks. Long ones come in more bytes, since work on a batch is per column."""
+    held, size = [], 0
+    for block in blocks:
+        held.append(_split(block))
+        size += len(block)
+        if size >= BATCH_BYTES or sum(map(len, held)) >= BATCH_LINES:
+            yield pl.concat(held)
+            held, size = [], 0
+    if held:
+        yield pl.concat(held)
+
+
 def read_delimited(blocks: Iterator[str], name: str, spaces: bool) -> Iterator[Table]:
     """Read blocks of whole lines. With `spaces`, spaces too may be what separates cells."""
-    lines = _split(next(blocks, ""))
+    batches = _batches(blocks)
+    # The second batch may be no more than a last line that has no line end.
+    lines = pl.concat([*islice(batches, 2)] or [_split("")])
     head: list[str] = lines.head(20 * SAMPLE_ROWS).to_list()
     head = ["" if line.startswith("```") and i < 3 else line for i, line in enumerate(head)]
     if declared := re.fullmatch(r'"?sep=([^"\w])"?\W*', head[0]):
@@ -204,11 +225,12 @@ def read_delimited(blocks: Iterator[str], name: str, spaces: bool) -> Iterator[T
     named = max(i for i, cell in enumerate(header) if cell.strip()) + 1
     splitter = _Splitter(name, separator, len(names), named)
     lines, first = lines.slice(used), used + 1
-    for block in chain(blocks, [None]):
-        if block is None and len(lines) and lines[-1].strip() == "```":
+    for batch in chain(batches, [None]):
+        last = batch is None
+        if last and len(lines) and lines[-1].strip() == "```":
             lines = lines.head(-1)
-        listed, numbers, done = splitter.rows(lines, first, last=block is None)
-        cells, numbers = splitter.cells(listed, numbers)
+        listed, numbers, done = splitter.rows(lines, first, last)
+        cells, numbers = splitter.cells(listed, numbers, last)
         frame = from_cells(cells, names)
         yield Table(frame, name, numbers, notes, separator=separator, decimal=decimal)
         lines, first, notes = lines.slice(done), first + done, []
@@ -216,5 +238,6 @@ def read_delimited(blocks: Iterator[str], name: str, spaces: bool) -> Iterator[T
             raise DataError(
                 f"A quote opens a cell of more than {MAX_CELL:,} characters. Close it.", name, first
             )
-        if block is not None:
-            lines = pl.concat([lines, _split(block)])
+        if batch is not None:
+            # A cell that is still open is read again from its start, so it gets twice the lines.
+            lines = pl.concat([lines, batch, *islice(batches, len(lines) // len(batch))])

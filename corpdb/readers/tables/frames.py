@@ -122,10 +122,10 @@ def read_arrow(path: Path, name: str, parquet: bool) -> Iterator[Table]:
             if not parquet:
                 yield from _batches(pl.read_ipc(file), name)
                 return
-            reader, first = pq.ParquetFile(file), 1
+            reader, first = pq.ParquetFile(file, pre_buffer=False), 1
             about = reader.metadata
             size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
-            rows = max(64, min(BATCH_CELLS // 4, about.num_rows * BATCH_BYTES // (size + 1)))
+            rows = max(64, min(BATCH_CELLS // 8, about.num_rows * BATCH_BYTES // (size + 1)))
             for batch in reader.iter_batches(rows) if about.num_rows else [reader.read()]:
                 yield from _batches(pl.DataFrame(batch), name, first)
                 first += len(batch)

@@ -6,17 +6,20 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from corpdb.errors import DataError, UsageError
 from corpdb.readers.decoding import decode_blocks
 from corpdb.readers.tables.delimited import read_delimited
 from corpdb.readers.tables.frames import read_arrow, read_frame, read_json
-from corpdb.readers.tables.table import BATCH_BYTES, Table, concatenated
+from corpdb.readers.tables.table import Table, concatenated
 from corpdb.readers.tables.totals import without_totals
 from corpdb.readers.tables.workbooks import read_workbook
 
+BLOCK_BYTES = 1_000_000
+"""Larger strings leave holes in the heap, which add up to most of the file's size."""
+JSON_BLOCKS = 8
 MAX_EXPANSION = 500
 """How many times its own size a gzipped table may unpack to, beyond the first 100 MB."""
 
@@ -29,7 +32,7 @@ def is_url(source: object) -> bool:
 def _unzipped(path: Path, name: str) -> Iterator[bytes]:
     room = 100_000_000 + MAX_EXPANSION * path.stat().st_size
     with gzip.open(path) as file:
-        while block := file.read(BATCH_BYTES):
+        while block := file.read(BLOCK_BYTES):
             room -= len(block)
             if room < 0:
                 raise DataError(f"It unpacks to over {MAX_EXPANSION} times its size.", name)
@@ -44,7 +47,7 @@ def _read_file(path: Path, encoding: str | None) -> Iterator[Table]:
     name = str(path)
     try:
         with path.open("rb") as file:
-            start = file.read(BATCH_BYTES)
+            start = file.read(BLOCK_BYTES)
             if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
                 yield read_workbook(path, name, sheet)
             elif start.startswith((b"PAR1\x15", b"ARROW1\0")):
@@ -54,7 +57,7 @@ def _read_file(path: Path, encoding: str | None) -> Iterator[Table]:
             elif start[8:12] == b"DUCK":
                 raise UsageError(f"{name} is a database, not a table.")
             else:
-                rest = iter(partial(file.read, BATCH_BYTES), b"")
+                rest = iter(partial(file.read, BLOCK_BYTES), b"")
                 raw = _unzipped(path, name) if start[:2] == b"\x1f\x8b" else chain([start], rest)
                 yield from _read_text(decode_blocks(raw, name, encoding), name)
     except (OSError, EOFError, zlib.error) as error:
@@ -63,12 +66,12 @@ def _read_file(path: Path, encoding: str | None) -> Iterator[Table]:
 
 
 def _read_text(blocks: Iterator[str], name: str) -> Iterator[Table]:
-    # The second block may be no more than a last line that has no line end.
-    first = next(blocks, "") + next(blocks, "")
+    first = next(blocks, "")
+    blocks = chain([first], blocks)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', first):
-        return read_json(chain([first], blocks), name)
-    return read_delimited(chain([first], blocks), name, spaces=suffix not in (".csv", ".tsv"))
+        return read_json(iter(lambda: "".join(islice(blocks, JSON_BLOCKS)), ""), name)
+    return read_delimited(blocks, name, spaces=suffix not in (".csv", ".tsv"))
 
 
 def iter_table(

@@ -9,6 +9,7 @@ import polars as pl
 
 from corpdb.arrays import Ints
 from corpdb.errors import DataError, UsageError, listing
+from corpdb.readers.tables.cells import Cells
 from corpdb.readers.tables.counts import (
     ROW_SUMS,
     SIZE_NAMES,
@@ -220,6 +221,6 @@ def wide_counts(table: Table, request: Request) -> Counts:
         kept = f" Kept as metadata: {listing(others)}." if others else ""
         notes.append(f"Read as counts: {listing(columns)}.{kept} --features changes that.")
     feature, text = np.nonzero(hits)
-    cells = pl.DataFrame({"feature": feature, "text": text, "hits": hits[feature, text]})
+    cells = Cells([{"feature": feature, "text": text, "hits": hits[feature, text]}])
     texts = ids.to_frame("text").with_columns(metadata)
     return Counts(texts, features, sizes, cells, exhaustive=False, notes=notes + doubts)

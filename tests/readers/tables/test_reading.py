@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from corpdb.errors import CorpdbError, DataError, UsageError
-from corpdb.readers.tables import iter_table, read_table, sources
+from corpdb.readers.tables import delimited, iter_table, read_table, sources
 from corpdb.readers.tables.delimited import read_delimited
 from corpdb.readers.tables.table import concatenated
 
@@ -151,8 +151,20 @@ def test_what_the_csv_module_writes_is_read_in_blocks_of_any_size(cells, separat
     writer.writerows([("id", "a", "b"), *rows])
     lines = file.getvalue().splitlines(keepends=True)
     blocks = [lines[:3], *(lines[i : i + size] for i in range(3, len(lines), size))]
-    table = concatenated(read_delimited(map("".join, blocks), "f", spaces=False))
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(delimited, "BATCH_LINES", 1)
+        table = concatenated(read_delimited(map("".join, blocks), "f", spaces=False))
     assert table.frame.fill_null("").rows() == rows
+
+
+@pytest.mark.parametrize("lines", [1, 1000])
+def test_short_rows_are_counted_over_all_batches(monkeypatch, lines):
+    monkeypatch.setattr(delimited, "BATCH_LINES", lines)
+    blocks = ["id,a,b\nt,1,2\n", "u,1,2\n", "v,1\n", "w,1,2\n", "x,1,2\n"]
+    with pytest.raises(DataError, match="line 4: This row has only 2 of the header's 3 cells"):
+        list(read_delimited(iter(blocks), "f", spaces=False))
+    table = concatenated(read_delimited(iter([*blocks, "y,1\n"]), "f", spaces=False))
+    assert table.frame["b"].to_list() == ["2", "2", None, "2", "2", None]
 
 
 @given(st.text('a1,;\t" \n#`', max_size=40), st.booleans())
@@ -167,7 +179,8 @@ def test_any_text_gives_a_table_or_a_message(text, spaces):
 
 @pytest.mark.parametrize("write", ["write_csv", "write_ndjson", "write_parquet"])
 def test_big_files_come_in_batches(tmp_path, monkeypatch, write):
-    monkeypatch.setattr(sources, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 200)
+    monkeypatch.setattr(delimited, "BATCH_BYTES", 1000)
     monkeypatch.setattr("corpdb.readers.tables.frames.BATCH_BYTES", 1000)
     frame = pl.DataFrame({"id": [f"t{i}" for i in range(500)], "text": "one, two\nthree"})
     getattr(frame, write)(tmp_path / "big")
