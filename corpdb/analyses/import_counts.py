@@ -64,6 +64,9 @@ def import_counts(
         str | None, About("In a long table, the column of counts.", "COL")
     ] = None,
     meta: Annotated[Any, About("A table of metadata, with a row per text.", "FILE", Path)] = None,
+    meta_columns: Annotated[
+        Names, About("The columns of numbers that are not counts; '' for none.", "A,B", str)
+    ] = None,
     levels: Levels = None,
     replace: Annotated[bool, About("Replace texts whose ids are already there.")] = False,
     query: SourceQuery = None,
@@ -91,7 +94,14 @@ def import_counts(
 
     about = None if meta is None else read_table(meta, encoding=_encoding(meta, encoding))
     request = Request(
-        names(text), size, names(features), feature_column, count_column, names(levels), about
+        names(text),
+        size,
+        names(features),
+        feature_column,
+        count_column,
+        names(levels),
+        about,
+        None if meta_columns is None else names(meta_columns),
     )
     batches = _with_progress(iter_table(source, encoding=_encoding(source, encoding), query=query))
     counts = read_counts(batches, layout, request)

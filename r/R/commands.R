@@ -25,14 +25,14 @@ cdb_import_texts <- cdb_import
 
 cdb_import_counts <- function(
   db, source, text = NULL, size = NULL, features = NULL, layout = NULL,
-  feature_column = NULL, count_column = NULL, meta = NULL, levels = NULL,
-  replace = FALSE, query = NULL, encoding = NULL
+  feature_column = NULL, count_column = NULL, meta = NULL, meta_columns = NULL,
+  levels = NULL, replace = FALSE, query = NULL, encoding = NULL
 ) {
   run("import-counts", list(
     db = db, source = source, text = text, size = size, features = features,
     layout = layout, feature_column = feature_column, count_column = count_column,
-    meta = meta, levels = levels, replace = replace, query = query,
-    encoding = encoding
+    meta = meta, meta_columns = meta_columns, levels = levels, replace = replace,
+    query = query, encoding = encoding
   ))
 }
 

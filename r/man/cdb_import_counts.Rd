@@ -15,8 +15,8 @@ counted for the same features.
 \usage{
 cdb_import_counts(
   db, source, text = NULL, size = NULL, features = NULL, layout = NULL,
-  feature_column = NULL, count_column = NULL, meta = NULL, levels = NULL,
-  replace = FALSE, query = NULL, encoding = NULL
+  feature_column = NULL, count_column = NULL, meta = NULL, meta_columns = NULL,
+  levels = NULL, replace = FALSE, query = NULL, encoding = NULL
 )
 }
 \arguments{
@@ -32,6 +32,7 @@ wide, long, transposed.}
 \item{feature_column}{In a long or transposed table, the column of features.}
 \item{count_column}{In a long table, the column of counts.}
 \item{meta}{A table of metadata, with a row per text. Or a data frame.}
+\item{meta_columns}{The columns of numbers that are not counts; '' for none. Several may be given as a vector.}
 \item{levels}{The metadata columns of the genre hierarchy, from the top down. Several may be given as a
 vector.}
 \item{replace}{Replace texts whose ids are already there.}

@@ -96,6 +96,85 @@ def test_years_rates_and_codes_are_metadata(corpus, load):
     assert "Read as counts: x. Kept as metadata: year, share, code." in result.notes[-1]
 
 
+def with_column(name, values, more=0):
+    """A table of five texts with one more column, and `more` words before it."""
+    sizes = [5000, 9000, 20_000, 7000, 12_000]
+    table = {"doc": list("abcde"), "words": sizes, "shall": [1, 0, 4, 2, 2]}
+    return table | {f"w{i}": [i, 0, 1, 3, 2] for i in range(more)} | {name: values}
+
+
+YEARS = [1961, 1991, 1961, 2006, 1931]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options", "more"),
+    [
+        ("yr", YEARS, {}, 0),
+        ("Published", YEARS, {}, 60),
+        ("year", [1961, 0, 9999, -1, 1931], {}, 0),
+        ("year", [1961, 0, 9999, 1961, 1931], {}, 60),
+        ("speaker_age", [30, 41, 19, 72, 55], {}, 0),
+        ("AuthorID", [3, 3, 7, 1, 2], {}, 0),
+        ("seq", [1, 2, 3, 4, 5], {}, 0),
+        ("iq", [99, 120, 87, 101, 93], {"meta_columns": "IQ"}, 0),
+        ("total", [1, 0, 4, 2, 2], {"size": "row-sums", "meta_columns": "words"}, 0),
+        ("age", [30, 41, 19, 72, 55], {"features": "shall"}, 60),
+    ],
+)
+def test_numbers_that_describe_a_text_are_metadata(corpus, name, values, options, more):
+    corpus.import_counts(with_column(name, values, more), **options)
+    assert corpus.metadata()[name].to_list() == values
+    assert name not in corpus.named_features()["feature"]
+
+
+def test_a_size_is_no_part_of_the_row_sums(corpus):
+    corpus.import_counts(with_column("will", [1, 1, 0, 0, 5]), size="row-sums")
+    assert corpus.sizes("row-sums").tolist() == [2, 1, 4, 2, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "more"),
+    [
+        ("age", [30, 41, 19, 72, 55], 0),
+        ("Age", [30, 41, 19, 72, 55], 60),
+        ("sex", [0, 1, 1, 0, 1], 0),
+        ("period", [1, 1, 2, 3, 3], 0),
+        ("when", YEARS, 0),
+        ("when", YEARS, 60),
+    ],
+)
+@pytest.mark.parametrize("layout", ["wide", "transposed"])
+def test_numbers_that_could_be_either_are_refused_until_named(corpus, name, values, more, layout):
+    table = pl.DataFrame(with_column(name, values, more))
+    if layout == "transposed":
+        table = table.transpose(include_header=True, column_names="doc")
+    with pytest.raises(UsageError, match=f"'{name}' could be counts or .*--meta-columns {name};"):
+        corpus.import_counts(table, layout=layout)
+    corpus.import_counts(table, layout=layout, meta_columns="")
+    assert [row[2] for row in stored(corpus) if row[1] == name] == values
+    corpus.import_counts(table, layout=layout, meta_columns=name, replace=True)
+    assert corpus.metadata()[name].to_list() == values
+    assert name not in corpus.named_features()["feature"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "more"),
+    [
+        ("year", [3, 0, 1, 7, 2], 60),
+        ("n_year", [3, 1, 1, 7, 2], 0),
+        ("time", [3, 1, 1, 7, 2], 0),
+        ("passage", [3, 1, 1, 7, 2], 0),
+        ("the", [1050, 1400, 2050, 1200, 1600], 0),
+    ],
+)
+def test_words_stay_counts(corpus, name, values, more):
+    table = with_column(name, values, more)
+    if name == "the":
+        table["words"] = [n * 15 + i * 100 for i, n in enumerate(values)]
+    corpus.import_counts(table)
+    assert [row[2] for row in stored(corpus) if row[1] == name] == values
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

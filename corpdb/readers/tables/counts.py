@@ -32,6 +32,8 @@ class Request:
     count_column: str | None = None
     levels: Sequence[str] = ()
     meta: Table | None = None
+    meta_columns: Sequence[str] | None = None
+    """None unless the user has said which columns of numbers are metadata."""
 
 
 @dataclass

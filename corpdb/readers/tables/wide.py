@@ -1,6 +1,7 @@
 """Count tables with a row for each text, or a column for each."""
 
 import re
+import shlex
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -22,15 +23,13 @@ from corpdb.readers.tables.counts import (
     size_name,
     sizes_from,
 )
+from corpdb.readers.tables.kinds import MANY_COLUMNS, column_kinds
 from corpdb.readers.tables.metadata import described, refuse_repeats
-from corpdb.readers.tables.numerals import is_missing, read_numbers, readings
-from corpdb.readers.tables.table import Table, as_text, from_cells
+from corpdb.readers.tables.table import Table, from_cells
 from corpdb.readers.tables.totals import without_totals
 from corpdb.readers.tables.values import CODE, count_matrix, counts, end_to_end, numeric_share
 
 HEADER = "(header)"
-MOST_COUNTS_AS_METADATA = 50
-TIME_NAME = re.compile(r"(?i)year|date|period|decade|born|birth|jahr|année|año")
 
 
 def label_column(table: Table) -> str:
@@ -110,42 +109,19 @@ def _default_size(table: Table, request: Request, notes: list[str]) -> str:
     )
 
 
-def _count_columns(table: Table, columns: list[str], sizes: Ints | None) -> list[str]:
-    """The columns that hold counts. One bad cell does not turn a column into metadata."""
-    frame = table.frame
-    columns = [c for c in columns if frame[c].dtype.is_numeric() or frame[c].dtype == pl.String]
-    if not columns:
-        return []
-    cells = end_to_end(table, columns)
-    values = cells.cast(pl.Int64, strict=False).cast(pl.Float64)
-    codes = missing = np.zeros(len(cells), np.bool_)
-    if cells.dtype == pl.String:
-        codes = cells.str.contains(CODE).fill_null(False).to_numpy()
-    if values.has_nulls():
-        places = values.is_null().arg_true()
-        odd = as_text(cells.gather(places))
-        mark = table.likely_decimal
-        read = read_numbers(odd, mark).fill_null(read_numbers(odd, "," if mark == "." else "."))
-        if table.separator and readings(odd, None)[1] is not None:
-            # What might be 1,234 is left for the reader of counts to accept or refuse.
-            read = read.set(read.is_not_null(), 0.0)
-        values = values.scatter(places, read)
-        missing = missing.copy()
-        missing[places.filter(is_missing(odd)).to_numpy()] = True
-    shape = len(columns), len(table)
-    numbers = values.to_numpy().reshape(shape)
-    known = np.isfinite(numbers)
-    numbers = np.where(known, numbers, 0)
-    total = known.sum(1)
-    numeric = (total > 0) & (total * 2 >= (~missing).reshape(shape).sum(1))
-    numeric &= ~codes.reshape(shape).any(1)
-    unfit = (numbers % 1 != 0) | (numbers > (np.inf if sizes is None else sizes))
-    measure = (unfit.sum(1) * 2 > total) & (total > 1)
-    years = ((numbers >= 1000) & (numbers <= 2100)).sum(1) == total
-    for i in np.flatnonzero(years):
-        numeric[i] &= not TIME_NAME.search(columns[i])
-    chosen = numeric & ~measure if (numeric & ~measure).any() else numeric
-    return [columns[i] for i in np.flatnonzero(chosen)]
+def _count_columns(
+    table: Table, columns: list[str], sizes: Ints | None, request: Request
+) -> list[str]:
+    """The columns to import when none were asked for. Refuses to guess where it could be wrong."""
+    kinds = column_kinds(table, columns, sizes)
+    doubtful = [c for c, kind in kinds.items() if kind == "either"]
+    if doubtful and request.meta_columns is None:
+        raise UsageError(
+            f"{table.name}: {listing(map(repr, doubtful))} could be counts or metadata, such as a "
+            f"year or an age. For metadata, add --meta-columns {shlex.quote(','.join(doubtful))}; "
+            "for counts, --meta-columns ''. Or name the counts with --features."
+        )
+    return [c for c, kind in kinds.items() if kind != "metadata"]
 
 
 def _asked(table: Table, request: Request) -> dict[str, tuple[str, str | None]]:
@@ -182,16 +158,13 @@ def wide_counts(table: Table, request: Request) -> Counts:
     used = {*id_names, *sizes} - set(levels)
     rest = [c for c in table.frame.columns if c not in used]
     rest = rest[1:] if rest and is_row_numbers(table, rest[0]) else rest
+    not_counts = {*levels, *map(table.column, request.meta_columns or ())}
     advice = ""
     if not asked:
-        free = [c for c in rest if c not in levels]
-        limit = None if table.column_lines else sizes.get(default)
-        asked = {c: (c, None) for c in _count_columns(table, free, limit)}
-        advice = (
-            ""
-            if table.column_lines
-            else " If the column is metadata, name the counts with --features."
-        )
+        free = [c for c in rest if c not in not_counts]
+        asked = {c: (c, None) for c in _count_columns(table, free, sizes.get(default), request)}
+        kind = "row" if table.column_lines else "column"
+        advice = f" If the {kind} is metadata, name it with --meta-columns."
     if not asked:
         raise DataError(
             "No column holds counts. If a row is a feature and a column is a text, use --layout "
@@ -213,9 +186,9 @@ def wide_counts(table: Table, request: Request) -> Counts:
 
     counted = set(columns)
     others = [c for c in rest if c not in counted]
-    if request.features and (table.column_lines or len(others) > MOST_COUNTS_AS_METADATA):
-        counted = set(_count_columns(table, [c for c in others if c not in levels], None))
-        others = [c for c in others if c not in counted]
+    if request.features and (table.column_lines or len(others) > MANY_COLUMNS):
+        kinds = column_kinds(table, [c for c in others if c not in not_counts], None)
+        others = [c for c in others if kinds.get(c) != "counts"]
     metadata, doubts = described(table, others, np.arange(len(table)))
     if not request.features and (others or not table.column_lines):
         kept = f" Kept as metadata: {listing(others)}." if others else ""
