@@ -97,6 +97,7 @@ def report(
         summary, corpus = study.corpus(rates[0], levels)
         sections = [corpus, *(study.query(found, advance) for found in rates)]
         sections += study.keywords(groups, advance, must=target is not None)
+    study.quote()
     options = {"output": path.name, "title": title, "of": of, "target": target}
     options |= {"by": by if by is None else ",".join(levels)}
     counts = {"words": words, "lines": lines, "resamples": resamples, "seed": seed}
@@ -156,6 +157,8 @@ class _Study:
     commands: list[str] = field(default_factory=list)
     results: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unquoted: list[tuple["Concordance", str, dict[str, Any]]] = field(default_factory=list)
+    """The concordances that have no lines yet, each with its query and options."""
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -211,10 +214,20 @@ class _Study:
         return summary, page.Section("The corpus", [sections.make_up(sizes)])
 
     def _concordance(self, title: str, word: str, query: str, **options: Any) -> "Concordance":
+        from corpdb.output.page import Concordance
+
+        self.unquoted.append((Concordance(title, "", word, []), query, options))
+        return self.unquoted[-1][0]
+
+    def quote(self) -> None:
+        """Find all words' lines together: in a large corpus, tokens and counts evict each other."""
         from corpdb.output import sections
 
-        found = kwic(self.db, query, columns="", sample=self.lines, seed=self.seed, **options)
-        return sections.concordance(title, word, found)
+        with progress("Finding lines", len(self.unquoted)) as advance:
+            for concordance, query, options in self.unquoted:
+                sample = {"sample": self.lines, "seed": self.seed}
+                sections.quote(concordance, kwic(self.db, query, columns="", **sample | options))
+                advance(1)
 
     def query(self, rates: Result, advance: Callable[[float], None]) -> "Section":
         """All that the report says of one query."""

@@ -96,10 +96,10 @@ def examples(kwic: Result) -> Part:
     return Part("Concordance", tables=[Table(views(kwic)[0])], notes=kwic.notes)
 
 
-def concordance(title: str, word: str, kwic: Result) -> Concordance:
-    """The lines behind a word."""
-    found = kwic.table.select("text", "left", "match", "right").rows()
-    return Concordance(title, " ".join(kwic.notes) or f"{count(len(found))} hits.", word, found)
+def quote(concordance: Concordance, kwic: Result) -> None:
+    """Put in the lines behind a word."""
+    concordance.lines = kwic.table.select("text", "left", "match", "right").rows()
+    concordance.note = " ".join(kwic.notes) or f"{count(len(kwic))} hits."
 
 
 def _words(title: str, text: str, result: Result, shown: Result, lines: Lines | None) -> Part:
