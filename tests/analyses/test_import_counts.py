@@ -46,6 +46,7 @@ def stored(corpus):
         (WIDE.replace("id,", ",", 1), {}),
         (",id,genre,words,shall,will\n1,007,news,1200,1,5\n2,NA,law,900,0,1\n", {}),
         (LONG, {}),
+        (LONG.replace("\n", ",\n"), {}),
         (LONG.replace("feature,hits", "modal,k"), {"layout": "long"}),
         (LONG.replace("feature,hits", "a,b"), {"feature_column": "a", "count_column": "b"}),
         (TRANSPOSED, {"size": "words"}),

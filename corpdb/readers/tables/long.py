@@ -119,7 +119,9 @@ class _Reading:
         self.baselines = self._baselines.values().to_list() or [roles.size]
         self._merge_about()
         self.varying = [c for c in roles.others if c in self._varying]
-        self.about = self._about[0].sort("(text)").drop("(text)", *self.varying, strict=False)
+        about = self._about[0].sort("(text)").drop("(text)", *self.varying, strict=False)
+        blank = {unnamed(i) for i in range(first.frame.width)}
+        self.about = about.drop([c.name for c in about if c.name in blank and not c.count()])
 
     def _numbered(self, batch: Table) -> Rows:
         roles = self.roles
