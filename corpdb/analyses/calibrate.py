@@ -43,6 +43,9 @@ LEAST_HITS = 20
 FIT_WORDS, FIT_DRAWS = 30, 10
 """`wallis-fit` searches once per interval, so it is tried on fewer."""
 BATCH_CELLS = 1_000_000
+TREND_CELLS = 60_000
+"""Few enough for the arrays of a fit to stay in the processor's cache."""
+SPLIT_BYTES_PER_CELL = 100
 THINNED = 1 / 3
 COLUMNS = pl.Schema(
     {"check": pl.String(), "method": pl.String(), "design": pl.String()}
@@ -50,6 +53,8 @@ COLUMNS = pl.Schema(
     | dict.fromkeys(("coverage", "worst_tenth", "false_05", "false_001", "power"), pl.Float64())
 )
 Row = dict[str, Any]
+PValues = dict[tuple[str, str], Floats]
+"""For each check and method, a p-value per word."""
 
 
 @command
@@ -183,6 +188,23 @@ def _coverage(db: Database, hits: Ints, sizes: Ints, drawn: Ints, level: float) 
         }
 
 
+def _p_values(table: Ints, samples: TwoSamples, groups: Ints, x: Floats) -> PValues:
+    """Every test of each word in a table: between the sides, among `groups`, and along `x`."""
+    counts, n = Sparse.from_dense(table), samples.sizes
+    pooled = samples.table(counts)[0]
+    p = {("keywords", test): samples.test(counts, pooled, test, 0.95)[0] for test in get_args(Test)}
+    each = [
+        Rates.of(Sample(n[groups == g]).moments(Merge.picking(groups == g)(counts)))
+        for g in range(3)
+    ]
+    rates = Rates(*np.transpose(each, (1, 2, 0)))
+    p["homogeneity", "robust"] = homogeneity(rates, Sample(n).moments(counts)).p_value
+    batches = np.array_split(table, min(len(table), table.size // TREND_CELLS + 1))
+    fits = (fit(x, batch, n, np.arange(len(n))) for batch in batches)
+    p["trend", "robust"] = np.concatenate([line.p_value for line in fits])
+    return p
+
+
 def _error_rates(
     db: Database,
     hits: Ints,
@@ -195,32 +217,32 @@ def _error_rates(
     first = np.arange(sum(design)) < design[0]
     # For homogeneity, the second side is split again.
     groups = np.where(first, 0, 1 + np.arange(len(first)) % 2)
-    found: dict[tuple[str, str], tuple[list[Floats], list[Floats]]] = {}
     tried = np.zeros(len(hits), np.bool_)
-    for split in range(splits):
-        columns = generator.permutation(len(sizes))[: len(first)]
-        rows = hits[:, columns].sum(axis=1) >= LEAST_HITS
-        tried |= rows
-        null, n = hits[rows][:, columns], sizes[columns]
-        thinned = null.copy()
-        thinned[:, first] = generator.binomial(null[:, first], THINNED)
-        samples = TwoSamples(n, first, np.arange(len(n)), db.resources, 1000, split)
-        x = generator.random(len(n)) - first
-        for i, table in enumerate((null, thinned) if rows.any() else ()):
-            counts = Sparse.from_dense(table)
-            p = {
-                ("keywords", method): samples.test(counts, samples.table(counts)[0], method, 0.95)[
-                    0
-                ]
-                for method in get_args(Test)
-            }
-            each = [
-                Rates.of(Sample(n[groups == g]).moments(Merge.picking(groups == g)(counts)))
-                for g in range(3)
-            ]
-            rates = Rates(*np.transpose(each, (1, 2, 0)))
-            p["homogeneity", "robust"] = homogeneity(rates, Sample(n).moments(counts)).p_value
-            p["trend", "robust"] = fit(x, table, n, np.arange(len(n))).p_value
+    alone = db.resources.sharing(False)
+
+    def drawn() -> Iterator[tuple[TwoSamples, Floats, Ints, Ints]]:
+        """All the drawing is done here, in order, so that threads change no result."""
+        for split in range(splits):
+            columns = generator.permutation(len(sizes))[: len(first)]
+            null = hits.take(columns, axis=1)
+            rows = null.sum(axis=1) >= LEAST_HITS
+            tried[rows] = True
+            null = null[rows]
+            thinned = null.copy()
+            thinned[:, : design[0]] = generator.binomial(null[:, : design[0]], THINNED)
+            x = generator.random(len(first)) - first
+            if rows.any():
+                samples = TwoSamples(sizes[columns], first, np.arange(len(x)), alone, 1000, split)
+                yield samples, x, null, thinned
+
+    def tested(split: tuple[TwoSamples, Floats, Ints, Ints]) -> list[PValues]:
+        samples, x, *tables = split
+        return [_p_values(table, samples, groups, x) for table in tables]
+
+    room = len(hits) * len(first) * SPLIT_BYTES_PER_CELL * db.resources.threads
+    found: dict[tuple[str, str], tuple[list[Floats], list[Floats]]] = {}
+    for both in db.resources.sharing(room < db.resources.memory // 2).map(tested, drawn()):
+        for i, p in enumerate(both):
             for key, values in p.items():
                 found.setdefault(key, ([], []))[i].append(values)
     for (check, method), results in found.items():

@@ -1,9 +1,12 @@
 """The promised error rates, on real corpora, through the command that users run."""
 
+import numpy as np
 import polars as pl
 import pytest
 
+import corpdb
 from corpdb import DataError
+from corpdb.analyses import calibrate
 from tests import oracles
 
 
@@ -41,3 +44,14 @@ def test_the_defaults_keep_their_promises_and_the_pooled_methods_do_not(real):
 def test_too_few_texts_are_refused(corpus):
     with pytest.raises(DataError, match="there are 3"):
         oracles.import_table(corpus, [[9, 9, 9]], [50] * 3).calibrate()
+
+
+def test_batches_and_threads_change_nothing(corpus, monkeypatch):
+    generator = np.random.default_rng(1)
+    sizes = generator.integers(500, 2000, 40)
+    oracles.import_table(corpus, generator.binomial(sizes, 0.01, (12, 40)).tolist(), sizes.tolist())
+    options = {"texts": "10", "draws": 5, "splits": 4}
+    whole = corpdb.open(corpus.path, threads=1).calibrate(**options).table
+    monkeypatch.setattr(calibrate, "TREND_CELLS", 50)
+    assert corpdb.open(corpus.path, threads=3).calibrate(**options).table.equals(whole)
+    assert whole.filter(check="trend")["power"].min() > 0
