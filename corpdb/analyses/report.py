@@ -225,8 +225,10 @@ class _Study:
 
         with progress("Finding lines", len(self.unquoted)) as advance:
             for concordance, query, options in self.unquoted:
-                sample = {"sample": self.lines, "seed": self.seed}
-                sections.quote(concordance, kwic(self.db, query, columns="", **sample | options))
+                found = kwic(
+                    self.db, query, columns="", sample=self.lines, seed=self.seed, **options
+                )
+                sections.quote(concordance, found)
                 advance(1)
 
     def query(self, rates: Result, advance: Callable[[float], None]) -> "Section":
