@@ -4,6 +4,8 @@ import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, BinaryIO, Literal
 
@@ -16,6 +18,7 @@ from corpdb.counting.selection import Selection
 from corpdb.errors import UsageError, listing
 from corpdb.options import About, Where
 from corpdb.progress import progress
+from corpdb.resources import LEAST_MEMORY, Resources
 from corpdb.result import Result, command
 from corpdb.store.blocks import Block, has_heads
 from corpdb.store.database import Database
@@ -86,7 +89,7 @@ def export(
         if chosen in LINE_FORMATS:
             header = tokens.conllu_header if chosen == "conllu" else tokens.vertical_header
             file.write(header(db).encode())
-        _write(frames, file, chosen)
+        _write(frames, file, chosen, _sharing(db))
     if path is None:
         return Result(pl.DataFrame(), notes)
     summary = {"file": str(path), "what": what, "format": chosen, "texts": len(selection)}
@@ -103,14 +106,25 @@ def _ranges(db: Database, wanted: Bools, rows_per_text: int) -> Iterator[tuple[i
             advance(last - first)
 
 
+def _sharing(db: Database) -> Resources:
+    """As many threads as have room for their batches, or one if a text is longer than a batch."""
+    memory, threads = db.resources.memory, db.resources.threads
+    short = np.diff(db.text_bounds()).max() <= BATCH_ROWS
+    return Resources(memory, min(threads, memory // LEAST_MEMORY)).sharing(bool(short))
+
+
 def _tokens(db: Database, wanted: Bools, format: str | None, heads: bool) -> Iterator[pl.DataFrame]:
-    for first, last in _ranges(db, wanted, 1):
-        block = Block(db, first, last)
+    def made(ends: tuple[int, int]) -> pl.DataFrame:
+        block, own = Block(db, *ends), wanted[slice(*ends)]
         if format == "vertical":
             rows = tokens.vertical_lines(block)
         else:
             rows = (tokens.conllu_lines if format == "conllu" else tokens.token_rows)(block, heads)
-        yield rows.filter(wanted[first:last][rows["@text"].to_numpy()]).drop("@text")
+        return (rows if own.all() else rows.filter(own[rows["@text"].to_numpy()])).drop("@text")
+
+    for attribute in ("word", *db.annotations()):
+        db.lexicon(attribute)  # Read here, or each thread would read its own.
+    return _sharing(db).map(made, _ranges(db, wanted, 1))
 
 
 def _counts(db: Database, wanted: Bools) -> Iterator[pl.DataFrame]:
@@ -173,16 +187,19 @@ def _opened(db: Database, path: Path | None, format: str) -> Iterator[BinaryIO]:
 def _encoded(frame: pl.DataFrame, format: str) -> bytes:
     from corpdb.output.formats import write_frame
 
-    if format in LINE_FORMATS:
-        return frame.write_csv(include_header=False, quote_style="never").encode()
     buffer = io.BytesIO()
-    write_frame(frame, buffer, format)
+    if format in LINE_FORMATS:
+        frame.write_csv(buffer, include_header=False, quote_style="never")
+    else:
+        write_frame(frame, buffer, format)
     return buffer.getvalue()
 
 
-def _write(frames: Iterator[pl.DataFrame], file: BinaryIO, format: str) -> None:
-    """Write frames as one file, holding one at a time."""
-    from corpdb.output.formats import SHEET_ROWS
+def _write(
+    frames: Iterator[pl.DataFrame], file: BinaryIO, format: str, resources: Resources
+) -> None:
+    """Write frames as one file, holding a few at a time."""
+    from corpdb.output.formats import SHEET_ROWS, json_rows, write_json
 
     if format == "xlsx":
         file.write(_encoded(_gathered(frames, SHEET_ROWS, "Write CSV or Parquet"), format))
@@ -195,11 +212,10 @@ def _write(frames: Iterator[pl.DataFrame], file: BinaryIO, format: str) -> None:
             for frame in frames:
                 writer.write_table(frame.to_arrow())
     elif format == "json":
-        file.write(b"[")
-        for number, frame in enumerate(filter(len, frames)):
-            file.write(b"," * (number > 0) + _encoded(frame, format).strip()[1:-1].rstrip())
-        file.write(b"\n]\n")
+        write_json(resources.map(json_rows, frames), file)
     else:
-        for number, frame in enumerate(frames):
-            header = _encoded(frame.clear(), format) if number else b""
-            file.write(_encoded(frame, format).removeprefix(header))
+        head = next(frames)
+        header = _encoded(head.clear(), format)
+        file.write(header)
+        for part in resources.map(partial(_encoded, format=format), chain([head], frames)):
+            file.write(memoryview(part)[len(header) :])

@@ -22,22 +22,21 @@ def _attributes(block: Block) -> pl.DataFrame:
     )
 
 
-def _sentences(block: Block) -> tuple[Ints, Ints, pl.Series]:
-    """For each token: its sentence in the block, its number there, and that of its head."""
-    breaks = block.breaks("s")
-    lengths = np.diff(breaks)
-    sentence = np.repeat(np.arange(len(lengths)), lengths)
-    number = np.arange(len(sentence)) - breaks[sentence] + 1
+def _heads(block: Block, sentence: Ints, number: Ints) -> pl.Series:
+    """The number of each token's head in its sentence."""
+    lengths = np.diff(block.breaks("s"))
     head = np.where(block.heads != 0, number + block.heads, 0)
     parsed = np.bincount(sentence, head != 0, len(lengths)) > 0
     known = (parsed | (lengths == 1))[sentence] & (head >= 0) & (head <= lengths[sentence])
-    return sentence, number, pl.Series(head).set(pl.Series(~known), None)
+    return pl.Series(head).set(pl.Series(~known), None)
 
 
 def token_rows(block: Block, heads: bool) -> pl.DataFrame:
     """A row per token. `@text` is the number of its text in the block."""
     text = np.repeat(np.arange(block.last - block.first), np.diff(block.bounds))
-    sentence, number, head = _sentences(block)
+    breaks = block.breaks("s")
+    sentence = np.repeat(np.arange(len(breaks) - 1), np.diff(breaks))
+    number = np.arange(len(sentence)) - breaks[sentence] + 1
     places = {
         "@text": text,
         "text": block.db.metadata()["text"].gather(text + block.first),
@@ -45,7 +44,7 @@ def token_rows(block: Block, heads: bool) -> pl.DataFrame:
         "token_id": number,
     }
     rows = pl.DataFrame(places).with_columns(_attributes(block))
-    return rows.with_columns(head=head) if heads else rows
+    return rows.with_columns(head=_heads(block, sentence, number)) if heads else rows
 
 
 def _lines(text: Ints, position: Ints, rank: int, line: pl.Series) -> pl.DataFrame:

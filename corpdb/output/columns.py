@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -46,7 +46,7 @@ def column(
 ) -> Column:
     """Text, or numbers rounded by `show` or else by their kind."""
     name, values = series.name, series.to_list()
-    cells = [show(value) for value in values] if show else numbers.cells(series)
+    cells = list(map(cache(show), values)) if show else numbers.cells(series)
     if series.dtype.is_numeric():
         return Column(header or name, cells, ">", "never", spare, name, values)
     return Column(header or name, cells, spare=spare, name=name)
@@ -69,7 +69,7 @@ def percentage(places: int) -> Show:
 
 def interval(low: pl.Series, high: pl.Series, header: str, show: Show, spare: int = 0) -> Column:
     """Two bounds in one column, each aligned with those above it."""
-    bounds = [[show(value) for value in series] for series in (low, high)]
+    bounds = [list(map(cache(show), series.to_list())) for series in (low, high)]
     first, second = (max(map(len, texts), default=0) for texts in bounds)
     cells = [
         f"[{a:>{first}}, {b:>{second}}]" if a or b else "" for a, b in zip(*bounds, strict=True)

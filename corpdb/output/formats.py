@@ -5,7 +5,8 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, Literal, get_args
 
@@ -90,17 +91,30 @@ def _delimited(frame: pl.DataFrame, file: BinaryIO, separator: str, guard: bool)
     """With `guard`, an apostrophe keeps a spreadsheet from running text as a formula."""
     header = pl.DataFrame([frame.columns], orient="row")
     for part in (header, *frame.iter_slices(BATCH_ROWS)):
-        part = flat(part)
+        part, buffer = flat(part), io.BytesIO()
         if guard:
-            part = part.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'${1}"))
-        file.write(part.write_csv(separator=separator, include_header=False).encode())
+            part = part.with_columns(_guarded(column) for column in part.select(pl.col(pl.String)))
+        part.write_csv(buffer, separator=separator, include_header=False)
+        file.write(buffer.getbuffer())
 
 
-def _json(frame: pl.DataFrame, file: BinaryIO) -> None:
+def _guarded(column: pl.Series) -> pl.Series:
+    places = column.str.contains(_FORMULA).arg_true()
+    return column.clone().scatter(places, "'" + column.gather(places)) if len(places) else column
+
+
+def json_rows(frame: pl.DataFrame) -> bytes:
+    """Each row as a JSON object, with a comma and a line end before it."""
+    buffer = io.BytesIO()
+    flat(frame, nested=True).write_ndjson(buffer)
+    return b",\n" + buffer.getvalue()[:-1].replace(b"\n", b",\n") if len(frame) else b""
+
+
+def write_json(parts: Iterable[bytes], file: BinaryIO) -> None:
+    """Write the `json_rows` of a table's parts as one list."""
     file.write(b"[")
-    for number, part in enumerate(frame.iter_slices(BATCH_ROWS)):
-        rows = flat(part, nested=True).write_ndjson().rstrip("\n").replace("\n", ",\n")
-        file.write(f"{',' if number else ''}\n{rows}".encode())
+    for number, rows in enumerate(filter(None, parts)):
+        file.write(rows if number else rows[1:])
     file.write(b"\n]\n")
 
 
@@ -147,10 +161,8 @@ def _typeset(
 ) -> tuple[list[list[str]], list[bool]]:
     """The header and the rounded rows as literal text, and which columns are numbers."""
     frame = flat(frame)
-    columns = [
-        [escape(printable(" ".join(cell.splitlines()))) for cell in (c.name, *cells(c))]
-        for c in frame
-    ]
+    literal = cache(lambda cell: escape(printable(" ".join(cell.splitlines()))))
+    columns = [list(map(literal, (c.name, *cells(c)))) for c in frame]
     return [list(row) for row in zip(*columns, strict=True)], [c.dtype.is_numeric() for c in frame]
 
 
@@ -174,7 +186,7 @@ def _latex(frame: pl.DataFrame, file: BinaryIO) -> None:
 _WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], None]] = {
     "csv": lambda frame, file: _delimited(frame, file, ",", guard=True),
     "tsv": lambda frame, file: _delimited(frame, file, "\t", guard=False),
-    "json": _json,
+    "json": lambda frame, file: write_json(map(json_rows, frame.iter_slices(BATCH_ROWS)), file),
     "parquet": _parquet,
     "xlsx": _xlsx,
     "markdown": _markdown,

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from statistics import median
 
 import polars as pl
@@ -68,14 +69,14 @@ def cells(column: pl.Series) -> list[str]:
     values = column.to_list()
     if column.dtype.is_float():
         if column.name in _P_VALUES:
-            return [p_value(value) for value in values]
+            return list(map(cache(p_value), values))
         sizes = _sizes(values)
+        show: Callable[[float | None], str] = significant
         if all(size.is_integer() and size < 1e15 for size in sizes):
-            return [fixed(value, 0) for value in values]
-        if min(sizes) >= 1e-4 and max(sizes) < min(1e15, 1000 * min(sizes)):
-            places = decimals_for(sizes, 4)
-            return [fixed(value, places) for value in values]
-        return [significant(value) for value in values]
+            show = partial(fixed, decimals=0)
+        elif min(sizes) >= 1e-4 and max(sizes) < min(1e15, 1000 * min(sizes)):
+            show = partial(fixed, decimals=decimals_for(sizes, 4))
+        return list(map(cache(show), values))
     if column.dtype.is_integer() and not _LABELS.search(column.name):
         comma = "," if max(_sizes(values), default=0) > 2100 else ""
         return ["" if value is None else f"{value:{comma}}" for value in values]

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import replace
-from itertools import zip_longest
+from functools import cache, partial
+from itertools import chain, zip_longest
 
 import polars as pl
 
@@ -23,12 +24,12 @@ _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 def _cleaned(column: Column) -> Column:
     keep = "\n" if column.overflow == "wrap" else ""
-    shown = [printable(cell, keep) for cell in column.cells]
+    shown = list(map(cache(partial(printable, keep=keep)), column.cells))
     return replace(column, header=printable(column.header), cells=shown)
 
 
 def _natural(column: Column) -> int:
-    return max(map(width, "\n".join([column.header, *column.cells]).split("\n")))
+    return max(map(width, "\n".join({column.header, *column.cells}).split("\n")))
 
 
 def _total(widths: list[int]) -> int:
@@ -61,6 +62,10 @@ def _grid(columns: list[Column], widths: list[int]) -> list[str]:
         texts = [column.header, "-" * cells, *column.cells]
         known = {text: _fitted(text, column, cells) for text in set(texts)}
         fitted.append([known[text] for text in texts])
+    if all(len(lines) == 1 for column in fitted for lines in column):
+        return [
+            GAP.join(row).rstrip() for row in zip(*map(chain.from_iterable, fitted), strict=True)
+        ]
     return [
         GAP.join([part or " " * cells for part, cells in zip(line, widths, strict=True)]).rstrip()
         for row in zip(*fitted, strict=True)

@@ -4,6 +4,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+import corpdb
 from corpdb.analyses import export
 from corpdb.errors import UsageError
 
@@ -120,3 +121,16 @@ def test_refusals(awkward, passives, tmp_path):
     with pytest.raises(UsageError, match="needs tokens"):
         passives.export(output=tmp_path / "x.conllu")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", ["conllu", "vrt", "csv", "tsv", "json"])
+def test_batches_and_threads_change_no_byte(corpus, tmp_path, monkeypatch, suffix):
+    corpus.import_texts({f"t{i}": ["=a", f"w{i}", "."] * (i % 3) for i in range(40)})
+    written = []
+    for rows, threads in ((1000, 1), (10, 3)):
+        monkeypatch.setattr(export, "BATCH_ROWS", rows)
+        path = tmp_path / f"{rows}.{suffix}"
+        corpdb.open(corpus.path, threads=threads).export(output=path, where="text != 't4'")
+        written.append(path.read_text())
+    assert written[0] == written[1]
+    assert "w38" in written[0]
