@@ -20,7 +20,7 @@ EDGE = 10
 """Metadata that were joined to such a list are among this many columns at either end."""
 LEAST_SERIAL = 5
 TIME_NAME = re.compile(
-    r"(?i)year|date|period|decade|born|birth|publi|written|jahr|année|año|jaar"
+    r"(?i)year|date|period|decade|born|birth|publish|publicat|written|jahr|année|año|jaar"
     r"|(?<![^\W_])(yr|anno|ano|år|rok|год)(?![^\W\d_])"
 )
 OWNERS = frozenset(
@@ -56,7 +56,7 @@ def _kind(name: str, values: Floats, rest: Floats, sizes: Ints | None, many: boo
     if others and set(others) <= OWNERS and (last in MEASURES or numbered) and not many:
         return "metadata"
     if len(values) >= LEAST_SERIAL and values[0] <= 1 and (np.diff(values) == 1).all():
-        return "metadata"
+        return "either"
     is_size = sizes is None and plain(name) in map(plain, SIZE_NAMES)
     if is_size and rest.any() and (values >= rest).all():
         return "metadata"
