@@ -81,7 +81,9 @@ def numeric_share(column: pl.Series) -> float:
         return float(column.dtype.is_numeric())
     cells = column.head(1000)
     cells = cells.filter(~is_missing(cells))
-    return readings(cells, ".")[0].count() / max(1, len(cells))
+    # Prose is slow to read as numbers.
+    likely = cells.filter(~cells.str.contains("[a-df-z]"))
+    return readings(likely, ".")[0].count() / len(cells) if len(likely) else 0.0
 
 
 def end_to_end(table: Table, columns: Sequence[str]) -> pl.Series:
