@@ -3,10 +3,11 @@
 import gc
 import os
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -18,6 +19,11 @@ R = TypeVar("R")
 
 DEFAULT_MEMORY = "2GB"
 LEAST_MEMORY = 500_000_000
+FOOTPRINT = 400_000_000
+"""What the libraries and a large vocabulary take before any work is done."""
+LEAST_PER_THREAD = 50_000_000
+M_ARENA_MAX = -8
+"""The number of a setting in glibc's malloc.h."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,19 @@ class Resources:
         if threads is not None and threads < 1:
             raise UsageError(f"threads must be 1 or more, not {threads}.")
         return cls(budget, threads or min(8, os.cpu_count() or 1))
+
+    @property
+    def spare(self) -> int:
+        """The bytes that are left for batches of work."""
+        return max(self.memory - FOOTPRINT, self.memory // 5)
+
+    def affordable(self) -> "Resources":
+        """The same, with no more threads than have room for batches of a useful size."""
+        return Resources(self.memory, max(1, min(self.threads, self.spare // LEAST_PER_THREAD)))
+
+    def portion(self, bytes_each: int) -> int:
+        """How many items of this size each thread can work on at once."""
+        return max(1, self.spare // self.threads // bytes_each)
 
     def sharing(self, worthwhile: bool) -> "Resources":
         """The same, or one thread where the work is so light that threads would slow it."""
@@ -67,6 +86,27 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def _ask_glibc(function: str, *arguments: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # Another C library.
+            getattr(ctypes.CDLL(None), function)(*arguments)
+
+
+def limit_heaps(threads: int) -> None:
+    """Have threads share glibc's heaps. It would make eight for each core, and each holds on to
+    tens of megabytes that it has freed. A user's own setting stands.
+    """
+    if "MALLOC_ARENA_MAX" not in os.environ:
+        _ask_glibc("mallopt", M_ARENA_MAX, (threads + 1) // 2)
+
+
+def trim_heaps() -> None:
+    """Give back what NumPy has freed, which Polars and DuckDB cannot use: they allocate apart."""
+    _ask_glibc("malloc_trim", 0)
 
 
 def shipped(folder: str) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Annotated, Literal
 
 import numpy as np
@@ -12,8 +13,8 @@ from corpdb.analyses.ranking import ranked
 from corpdb.arrays import Floats, Ints
 from corpdb.counting.queries import matcher
 from corpdb.counting.selection import Selection
-from corpdb.counting.windows import Surroundings, surroundings
-from corpdb.counting.words import Batch, Columns, Words, joined
+from corpdb.counting.windows import Surroundings, Window, surroundings
+from corpdb.counting.words import Columns, Words, joined
 from corpdb.errors import UsageError, unknown
 from corpdb.options import (
     SEED,
@@ -29,6 +30,7 @@ from corpdb.options import (
     Where,
 )
 from corpdb.progress import progress
+from corpdb.resources import Resources, trim_heaps
 from corpdb.result import Result, command
 from corpdb.stats import association, contrast
 from corpdb.stats.association import Contingency, Measure, MeasureNames, Significance
@@ -40,6 +42,8 @@ from corpdb.store.database import Database
 MAX_SPAN = 1000
 STEP_VALUES = 150_000
 """Candidates times resamples in one step of arithmetic: enough to keep threads from queueing."""
+BYTES_PER_VALUE = 1200
+"""A thread's budget for each value in a step, most of which goes to the batch around it."""
 
 Measures = Annotated[
     MeasureNames, About(f"More measures: {', '.join(association.MEASURES)}, or all.", "A,B", str)
@@ -99,17 +103,17 @@ def collocates(
     selection = Selection(db, where, unit)
     words = Words(selection, attribute)
     found = surroundings(
-        words, matcher(db, query), left, right, element, sides == "separate", min_freq
+        words, matcher(selection, query), left, right, element, sides == "separate", min_freq
     )
     sizes = words.sizes()
     units = selection.cells(
         np.where(np.bincount(selection.units, sizes)[selection.units] > 0, 0, -1)
     ).merge
 
-    frequency = words.totals()[found.codes] - found.node.totals
+    frequency = words.totals()[found.codes] - found.node.counts.totals
     rest = int(sizes.sum() - found.node.sizes.sum())
     pooled = {
-        side: _table(w.totals, frequency, w.sizes.sum(), rest, found.matches.sum(), found)
+        side: _table(w.counts.totals, frequency, w.sizes.sum(), rest, found.matches.sum(), found)
         for side, w in found.sides.items()
     }
     notes = [*selection.notes, *_emptiness(query, found, min_freq)]
@@ -120,12 +124,10 @@ def collocates(
             f"units ({selection.unit_name}), and there are {units.width}."
         )
     elif resamples and len(found.codes):
-        resampler = db.store.cache.get(
-            (Resampler, units.width, resamples, seed),
-            lambda: Resampler(units.width, resamples, seed, db.resources),
-        )
         bootstrap = _Bootstrap(found, pooled, association.TESTS[test], bootstrapped, level)
-        resampled = bootstrap.run(words, units, resampler)
+        resampled = bootstrap.run(words, units, _resampler(db, units.width, resamples, seed))
+        if not db.indexed:
+            trim_heaps()
 
     parts: list[Columns] = []
     evidence, p_value = association.TESTS[test]
@@ -147,10 +149,10 @@ def collocates(
             "word": found.codes,
             "side": np.full(len(unknowns), len(parts)),
             "direction": np.sign(t.cross).astype(np.int64) + 1,
-            "hits": window.totals,
+            "hits": window.counts.totals,
             "expected": t.e11,
             "frequency": frequency,
-            "texts_with": (units(window.counts) if units.adds else window).lengths,
+            "texts_with": _units_with(window, units, db.budget),
             "g2": values["g2"],
             "p_binomial": p_value(evidence(t)),
             "p2": inferred["p2"],
@@ -185,6 +187,21 @@ def _table(
     return Contingency(o11, o21, r1, r2, matches, max(1, len(found.codes)))
 
 
+def _resampler(db: Database, units: int, resamples: int, seed: int) -> Resampler:
+    """Weights in memory are kept for later calls. Those in a file would pile up unseen."""
+    fresh = Resampler(units, resamples, seed, db.budget)
+    key = (Resampler, units, resamples, seed)
+    return fresh if fresh.spools else db.store.cache.get(key, lambda: fresh)
+
+
+def _units_with(window: Window, units: Merge, resources: Resources) -> Ints:
+    """In how many units each candidate is in the window."""
+    counts = window.counts
+    if not (units.adds or counts.sliced) or not len(counts.cells):
+        return counts.cells
+    return np.concatenate([units(page).lengths for _, page in counts.pages(resources)])
+
+
 def _emptiness(query: str, found: Surroundings, min_freq: int) -> list[str]:
     if not found.matches.any():
         return [f"No hits for {query!r}, so it has no collocates."]
@@ -209,29 +226,30 @@ class _Bootstrap:
         margins = [words.sizes() - found.node.sizes, found.matches]
         margins += [window.sizes for window in found.sides.values()]
         rest, node, *windows = resampler.sums(units(Sparse.from_dense(np.array(margins))))
-        done: list[Ints] = []
         parts: dict[str, list[dict[str, Floats]]] = {side: [] for side in found.sides}
-        step = max(1, STEP_VALUES // resampler.resamples)
+        values = min(STEP_VALUES, resampler.resources.portion(BYTES_PER_VALUE))
+        step, first = max(1, values // resampler.resamples), 0
         with progress("Resampling", len(found.codes)) as advance:
-            for codes, counts in _gathered(words, found.codes, resampler):
-                index = np.searchsorted(found.codes, codes[:, 0])
-                frequency = resampler.sums(units(counts))
-                in_node = found.node.counts.take(index)
+            for counts in _gathered(words, found.codes, resampler):
+                last = first + len(counts)
+                in_node = found.node.counts.between(first, last)
                 own = np.flatnonzero(in_node.lengths)
-                frequency[own] -= resampler.sums(units(in_node.take(own)))
-                steps = [slice(start, start + step) for start in range(0, len(index), step)]
-                for (side, window), size in zip(found.sides.items(), windows, strict=True):
-                    hits = resampler.sums(units(window.counts.take(index)))
-                    direction = np.sign(self.pooled[side].cross[index, None])
+                tables = [counts, in_node.take(own)]
+                tables += [window.counts.between(first, last) for window in found.sides.values()]
+                frequency, in_nodes, *in_windows = resampler.sums_of(list(map(units, tables)))
+                frequency[own] -= in_nodes
+                steps = [slice(start, start + step) for start in range(0, len(counts), step)]
+                for side, hits, size in zip(found.sides, in_windows, windows, strict=True):
+                    direction = np.sign(self.pooled[side].cross[first:last, None])
                     cells = (hits, frequency, size, rest, node)
                     parts[side] += resampler.resources.map(
                         partial(self._summary, cells, direction), steps
                     )
-                done.append(index)
-                advance(len(index))
-        order = np.argsort(np.concatenate(done))
+                del tables, frequency, in_windows, hits, cells
+                advance(len(counts))
+                first = last
         return {
-            side: {name: np.concatenate([part[name] for part in made])[order] for name in made[0]}
+            side: {name: np.concatenate([part[name] for part in made]) for name in made[0]}
             for side, made in parts.items()
         }
 
@@ -254,24 +272,17 @@ class _Bootstrap:
         return columns
 
 
-def _gathered(words: Words, codes: Ints, resampler: Resampler) -> Iterator[Batch]:
-    """The candidates' counts in the whole selection, in batches that are larger where each means
-    drawing the resamples again.
+def _gathered(words: Words, codes: Ints, resampler: Resampler) -> Iterator[Sparse]:
+    """The candidates' counts in the whole selection, in order. Batches are larger where each means
+    reading the weights again.
     """
-    memory = resampler.resources.memory // (1 if resampler.redraws else 5)
-    most_rows, most_cells = max(1, memory // 400 // resampler.resamples), memory // 400
-    waiting: list[Batch] = []
-    loads = iter(words.batches(wanted=codes))
-    while True:
-        load = next(loads, None)
-        waiting += [load()] if load else []
-        rows, cells = sum(len(b.counts) for b in waiting), sum(len(b.counts.hits) for b in waiting)
-        if waiting and (load is None or rows >= most_rows or cells >= most_cells):
-            items = np.concatenate([batch.codes for batch in waiting])
-            counts = Sparse.stack([batch.counts for batch in waiting], len(words.selection))
-            waiting = []
+    most_cells = resampler.resources.spare // (300 if resampler.spools else 1600)
+    most_rows = max(1, most_cells // resampler.resamples)
+    waiting: list[Sparse] = []
+    for load in chain(words.batches(wanted=codes), [None]):
+        waiting += [load().counts] if load else []
+        rows, cells = sum(map(len, waiting)), sum(len(counts.hits) for counts in waiting)
+        if load is None or rows >= most_rows or cells >= most_cells:
+            counts, waiting = Sparse.stack(waiting, len(words.selection)), []
             for start in range(0, rows, 2 * most_rows):
-                some = np.arange(start, min(start + 2 * most_rows, rows))
-                yield Batch(items[some], counts.take(some))
-        if load is None:
-            return
+                yield counts.take(np.arange(start, min(start + 2 * most_rows, rows)))

@@ -122,7 +122,7 @@ def dispersion(
                 )
         return columns
 
-    most_rows = db.resources.memory // 400 // max(1, resamples * len(functions))
+    most_rows = db.budget.memory // 400 // max(1, resamples * len(functions))
 
     def in_parts(counts: Sparse) -> Columns:
         parts = np.array_split(np.arange(len(counts)), len(counts) // max(most_rows, 1) + 1)
@@ -150,6 +150,6 @@ def _chosen(measures: Names, with_arf: bool) -> list[str]:
 
 def _arf(words: Words) -> pl.DataFrame:
     """ARF over the selected words, with the texts in the order of their import."""
-    stretches = words.db.resources.map(words.selected_codes, words.selection.blocks())
+    stretches = words.db.budget.map(words.selected_codes, words.selection.blocks())
     values = average_reduced_frequency(stretches, words.totals(), int(words.sizes().sum()))
     return pl.DataFrame({"word": words.values, "arf": values}).filter(words.listed)

@@ -1,7 +1,6 @@
 """Frequency lists of words and n-grams."""
 
-from dataclasses import fields
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,7 +8,7 @@ import polars as pl
 from corpdb.analyses.ranking import ranked
 from corpdb.arrays import Ints
 from corpdb.counting.selection import Selection, with_groups
-from corpdb.counting.words import Columns, Words
+from corpdb.counting.words import STEP_ROWS, Columns, Words
 from corpdb.options import (
     About,
     Attribute,
@@ -25,7 +24,7 @@ from corpdb.options import (
 )
 from corpdb.result import Result, command
 from corpdb.stats import intervals
-from corpdb.stats.moments import Moments, Sample
+from corpdb.stats.moments import Sample
 from corpdb.stats.sparse import Sparse
 from corpdb.store.database import Database, kept
 
@@ -65,24 +64,33 @@ def freq(
     words, groups = Words(selection, attribute, n), selection.groups(names(by))
     plain = where is None and not (selection.unit or names(by)) and n == 1 and words.stored
     if plain and 0 < top <= LEADING and db.indexed:
-        table, rows = _leading(db, min_freq)
+        table, rows, sample = _leading(db, min_freq)
     else:
-        table, rows = _counted(words, groups.codes, min_freq, 0 if names(by) else top)
+        table, rows, sample = _counted(words, groups.codes, min_freq, 0 if names(by) else top)
     if top:
         place = np.arange(len(table)) - np.searchsorted(table["group"], table["group"])
         table = table.filter(place < top) if names(by) else table.head(top)
-    m = Moments(*(table[field.name].to_numpy().astype(np.float64) for field in fields(Moments)))
-    _, n_eff, df = intervals.robust(m) if method == "robust" else intervals.binomial(m)
-    low, high = intervals.wilson(m.rate, n_eff, intervals.critical(level, df))
+    group, hits, s2, s4 = (table[name].to_numpy() for name in ("group", "hits", "s2", "s4"))
+    inferred = {
+        name: np.empty(len(table)) for name in ("estimate", "conf_low", "conf_high", "n_eff")
+    }
+    for start in range(0, len(table), STEP_ROWS):
+        some = slice(start, start + STEP_ROWS)
+        m = sample.completed(group[some], hits[some].astype(np.float64), s2[some], s4[some])
+        _, n_eff, df = intervals.robust(m) if method == "robust" else intervals.binomial(m)
+        bounds = intervals.wilson(m.rate, n_eff, intervals.critical(level, df))
+        scaled = [rate * (per or 1) for rate in (m.rate, *bounds)]
+        for column, figures in zip(inferred.values(), (*scaled, n_eff), strict=True):
+            column[some] = figures
     listed = {
-        **{name: table[name] for name in ("word", "hits", "size", "texts_with")},
-        "estimate": m.rate * (per or 1),
-        "conf_low": low * (per or 1),
-        "conf_high": high * (per or 1),
-        "n_eff": n_eff,
+        "word": table["word"],
+        "hits": table["hits"],
+        "size": sample.total.astype(np.int64)[group],
+        "texts_with": table["texts_with"],
+        **inferred,
     }
     notes = list(selection.notes)
-    if method == "robust" and (m.texts == 1).any():
+    if method == "robust" and (sample.texts == 1)[group].any():
         notes.append(f"A list from one {selection.unit_name} has no intervals.")
     if not rows:
         notes.append(f"Nothing has {min_freq} hits or more. --min-freq 1 lists everything.")
@@ -96,8 +104,16 @@ def freq(
     return Result(with_groups(pl.DataFrame(listed), values), notes, info)
 
 
-def _counted(words: Words, groups: Ints, min_freq: int, top: int) -> tuple[pl.DataFrame, int]:
-    """Each group's words in order, with their moments; and how many there are before `top`."""
+class _Listed(NamedTuple):
+    """Each group's words in order, with the moments that are their own."""
+
+    table: pl.DataFrame
+    rows: int
+    """How many there are before `top`."""
+    sample: Sample
+
+
+def _counted(words: Words, groups: Ints, min_freq: int, top: int) -> _Listed:
     merge, group_of, _ = words.selection.cells(groups)
     sample = Sample(merge.sums(words.sizes()), group_of)
 
@@ -106,19 +122,17 @@ def _counted(words: Words, groups: Ints, min_freq: int, top: int) -> tuple[pl.Da
         enough = np.flatnonzero(counts.totals >= min_freq)
         item, group, counts = item[enough], group[enough], counts.take(enough)
         m = sample.moments(counts, group)
-        whole = {
-            "hits": counts.totals,
-            "size": m.size.astype(np.int64),
-            "texts_with": counts.lengths,
-        }
-        return {"item": item, "group": group, **vars(m), **whole}
+        whole = {"hits": counts.totals, "texts_with": counts.lengths}
+        return {"item": item, "group": group.astype(np.int32), "s2": m.s2, "s4": m.s4, **whole}
 
     table, rows = words.most_frequent(moments, min_freq, top)
-    return ranked(table.to_dict(), [table["group"].to_numpy(), -table["hits"].to_numpy()], 0), rows
+    columns = {name: table.drop_in_place(name) for name in table.columns}
+    keys = [columns["group"].to_numpy()] if groups.any() else []
+    return _Listed(ranked(columns, [*keys, -columns["hits"].to_numpy()], 0), rows, sample)
 
 
 @kept
-def _leading(db: Database, min_freq: int) -> tuple[pl.DataFrame, int]:
+def _leading(db: Database, min_freq: int) -> _Listed:
     selection = Selection(db)
     return _counted(Words(selection), selection.groups([]).codes, min_freq, LEADING)
 

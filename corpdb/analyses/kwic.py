@@ -12,7 +12,7 @@ from corpdb.counting.selection import Selection, with_groups
 from corpdb.counting.windows import near
 from corpdb.options import SEED, About, Names, Query, Seed, Top, Where, names
 from corpdb.result import Result, command
-from corpdb.store.blocks import Block
+from corpdb.store.blocks import Block, Margin
 from corpdb.store.database import Database, kept
 
 MAX_CONTEXT = 1000
@@ -58,12 +58,21 @@ def kwic(
     shown = [*shown, *(key for key in keys if key not in places)]
     selection = Selection(db, where, columns=shown)
     attribute = db.attribute(attribute)
-    node = matcher(db, query)
-    partner = None if collocate is None else matcher(db, collocate)
-    blocks = selection.blocks()
+    node = matcher(selection, query)
+    partner = None if collocate is None else matcher(selection, collocate)
+    shown_stretches = {"left": (-left, -1), "match": (0, 0), "right": (1, right)}
+    sort_stretches = _sort_stretches(places, left, right)
+
+    def margin() -> Margin:
+        context = max(left, right, *(abs(last) for _, last in sort_stretches.values()))
+        tokens = node.reach() + context + (partner.reach() if partner else 0)
+        return Margin(tokens, max(left, right) if partner else 0)
+
+    blocks = selection.blocks(margin)
 
     def search(block: Block) -> tuple[Ints, Ints, Ints]:
         found = node.find(block)
+        found = found.where(block.owned(found.starts))
         if partner:
             found = found.where(near(block, found, partner.find(block), left, right))
         rows = selection.rows_at(block, found.starts)
@@ -83,7 +92,7 @@ def kwic(
         hits: pl.DataFrame, attribute: str, stretches: dict[str, tuple[int, int]]
     ) -> pl.DataFrame:
         def in_block(block: Block) -> pl.DataFrame:
-            first, last = np.searchsorted(starts, block.offset + block.bounds[[0, -1]])
+            first, last = np.searchsorted(starts, np.add(block.own, block.offset))
             return _stretches(
                 block,
                 starts[first:last] - block.offset,
@@ -94,13 +103,11 @@ def kwic(
             )
 
         starts, lengths = hits["start"].to_numpy(), hits["length"].to_numpy()
-        return pl.concat(db.resources.sharing(len(hits) > MANY_LINES).map(in_block, blocks))
+        return pl.concat(db.budget.sharing(len(hits) > MANY_LINES).map(in_block, blocks))
 
     order = None
     if keys:
-        text = (
-            lines(hits, "lower", _sort_stretches(places, left, right)) if places else pl.DataFrame()
-        )
+        text = lines(hits, "lower", sort_stretches) if places else pl.DataFrame()
         values = [
             text[k] if k in places else selection.frame[selection.column(k)].gather(hits["row"])
             for k in keys
@@ -114,14 +121,12 @@ def kwic(
         {
             "text": selection.frame["text"].gather(hits["row"]),
             "position": hits["start"] - db.text_bounds()[text_numbers] + 1,
-            **lines(
-                hits, attribute, {"left": (-left, -1), "match": (0, 0), "right": (1, right)}
-            ).to_dict(),
+            **lines(hits, attribute, shown_stretches).to_dict(),
         }
     )
     own = [name for name in dict.fromkeys(map(selection.column, shown)) if name != "text"]
     table = with_groups(table, selection.frame.select(own)[hits["row"]], 1) if own else table
-    notes = [] if matches else [f"No hits for {query!r}."]
+    notes = [*selection.notes, *([] if matches else [f"No hits for {query!r}."])]
     if rows < matches:
         notes.append(f"A random sample of {rows:,} of the {matches:,} hits.")
     texts = pl.DataFrame({"text": db.metadata()["text"], "tokens": db.text_index()["tokens"]})

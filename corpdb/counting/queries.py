@@ -15,7 +15,7 @@ from corpdb.folding import fold, folded
 from corpdb.query.matcher import Matcher
 from corpdb.query.simple import known_forms
 from corpdb.stats.sparse import Sparse
-from corpdb.store.blocks import Block
+from corpdb.store.blocks import Block, Margin
 from corpdb.store.database import Database
 
 Tally = tuple[Ints, Ints]
@@ -42,9 +42,11 @@ def saved_query(db: Database, name: str) -> tuple[str, str | None]:
     return name, None
 
 
-def matcher(db: Database, query: str) -> Matcher:
-    """Compile a query or a saved feature."""
-    return Matcher(db, saved_query(db, query)[0])
+def matcher(selection: Selection, query: str) -> Matcher:
+    """Compile a query or a saved feature, and add what there is to say of it to the notes."""
+    compiled = Matcher(selection.db, saved_query(selection.db, query)[0])
+    selection.notes += [note for note in compiled.notes if note not in selection.notes]
+    return compiled
 
 
 def count(selection: Selection, queries: Sequence[str], of: str | None = None) -> Counted:
@@ -82,8 +84,8 @@ def count(selection: Selection, queries: Sequence[str], of: str | None = None) -
 def _search(selection: Selection, query: str, of: str | None) -> tuple[Ints, str, Ints]:
     """Hits, the baseline's name and its sizes."""
     db = selection.db
-    wanted = matcher(db, query)
-    cases = None if of is None else matcher(db, of)
+    wanted = matcher(selection, query)
+    cases = None if of is None else matcher(selection, of)
 
     def in_block(block: Block) -> tuple[Tally, Tally, Tally]:
         starts = wanted.find(block).starts
@@ -99,11 +101,13 @@ def _search(selection: Selection, query: str, of: str | None) -> tuple[Ints, str
             selection.tally(block, first),
         )
 
-    tallies = zip(*db.resources.map(in_block, selection.blocks()), strict=True)
+    blocks = selection.blocks(lambda: Margin(wanted.reach() + (cases.reach() if cases else 0)))
+    tallies = zip(*db.budget.map(in_block, blocks), strict=True)
     matches, hits, third = map(selection.total, tallies)
-    if of is not None:
+    if cases:
         if not third.any():
-            raise DataError(f"The baseline {of!r} has no matches, so there is no rate.")
+            problem = f"The baseline {of!r} has no matches, so there is no rate."
+            raise DataError(" ".join([problem, *cases.notes]))
         if matches.any() and not hits.any():
             raise UsageError(
                 f"{query!r} has {matches.sum():,} matches, but none starts inside a match of "

@@ -1,7 +1,7 @@
 """What an analysis works on: the selected texts, or parts of texts, with groups and units."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from corpdb.counting.parts import Parts, SpanColumn, span_columns, split_texts
 from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.options import Names, names
 from corpdb.stats.sparse import Merge
-from corpdb.store.blocks import Block, Blocks
+from corpdb.store.blocks import Block, Blocks, Margin
 from corpdb.store.database import Database, kept
 
 MISSING = "(missing)"
@@ -190,20 +190,21 @@ class Selection:
         keys = keys[dropped:]
         return Cells(Merge(np.maximum(targets - dropped, -1)), keys >> 32, keys & 0xFFFFFFFF)
 
-    def blocks(self) -> Blocks:
+    def blocks(self, margin: Callable[[], Margin] = Margin) -> Blocks:
         """The blocks of tokens that hold selected rows."""
         wanted = np.zeros(len(self.db.text_index()), np.bool_)
         wanted[self.texts] = True
-        return Blocks(self.db, wanted)
+        return Blocks(self.db, wanted, margin)
 
     def runs(self, block: Block) -> tuple[Ints, Ints]:
         """The bounds of a block's stretches of tokens, and the row of each, or -1."""
         if self.parts is None:
             return block.bounds, self.picked.targets[block.first : block.last]
         bounds = self.parts.bounds
-        first, last = np.searchsorted(bounds, block.offset + block.bounds[[0, -1]])
+        first = np.searchsorted(bounds, block.offset, "right") - 1
+        last = np.searchsorted(bounds, block.offset + block.bounds[-1])
         rows = self.picked.targets[self.parts.runs[first:last]]
-        return bounds[first : last + 1] - block.offset, rows
+        return (bounds[first : last + 1] - block.offset).clip(0, block.bounds[-1]), rows
 
     def rows_at(self, block: Block, positions: Ints) -> Ints:
         """The row of each of these ascending positions, or -1 where it is not selected."""
@@ -213,7 +214,7 @@ class Selection:
 
     def tally(self, block: Block, positions: Ints) -> tuple[Ints, Ints]:
         """Selected rows and how many of these ascending positions each has. Rows may repeat."""
-        bounds, rows = self.runs(block)
+        (bounds, rows), positions = self.runs(block), positions[block.owned(positions)]
         counts = np.diff(np.searchsorted(positions, bounds.astype(positions.dtype)))
         keep = (rows >= 0) & (counts > 0)
         return rows[keep], counts[keep]
@@ -232,7 +233,7 @@ class Selection:
             cases = block.words if baseline == "words" else np.arange(block.bounds[-1])
             return self.tally(block, cases)
 
-        return self.total(list(self.db.resources.map(count, self.blocks())))
+        return self.total(list(self.db.budget.map(count, self.blocks())))
 
 
 def _grouped(keys: pl.DataFrame) -> Groups:

@@ -3,58 +3,25 @@
 Places here are ranks: they count a block's words, not its tokens.
 """
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from corpdb.arrays import Bools, Ints, offsets, ranges, run_starts, tally
+from corpdb.arrays import Bools, Ints, ranges
+from corpdb.counting.tallies import Items, Piece, Tallies, spool_for, totals
 from corpdb.counting.words import Words
 from corpdb.query.matcher import Matcher, Matches
-from corpdb.stats.sparse import Sparse
-from corpdb.store.blocks import Block
+from corpdb.store.blocks import Block, Margin
+
+Sizes = tuple[Ints, Ints]
 
 
-class _Seen(NamedTuple):
-    """The words in one block's part of a window, as cells of a code and a row."""
-
-    codes: Ints
-    """In order, each once."""
-    totals: Ints
-    bounds: Ints
-    """Where each code's cells begin, and the last one's end."""
-    rows: Ints
-    hits: Ints
-    sizes: tuple[Ints, Ints]
-
-
-class Window:
+class Window(NamedTuple):
     """Some stretches of a selection: their size in each row, and the hits of the candidates."""
 
-    def __init__(self, sizes: Ints, blocks: list[_Seen], place: Ints, candidates: int) -> None:
-        """`place` gives each code's number among the candidates, or `candidates` if it is none."""
-        self.sizes, self._blocks = sizes, [(place.take(seen.codes), seen) for seen in blocks]
-        totals, lengths = np.zeros((2, candidates + 1), np.int64)
-        for index, seen in self._blocks:
-            totals[index] += seen.totals
-            lengths[index] += seen.bounds[1:] - seen.bounds[:-1]
-        self.totals, self.lengths = totals[:-1], lengths[:-1]
-
-    @cached_property
-    def counts(self) -> Sparse:
-        """The candidates' hits in each row."""
-        bounds = offsets(self.lengths)
-        columns, hits = np.empty((2, bounds[-1]), np.int32)
-        filled = bounds[:-1].copy()
-        while self._blocks:
-            index, seen = self._blocks.pop(0)
-            wanted = np.flatnonzero(index < len(filled))
-            index, first, lengths = index[wanted], seen.bounds[wanted], np.diff(seen.bounds)[wanted]
-            source = ranges(first, lengths)
-            target = source + np.repeat(filled[index] - first, lengths)
-            columns[target], hits[target] = seen.rows.take(source), seen.hits.take(source)
-            filled[index] += lengths
-        return Sparse(bounds, columns, hits, len(self.sizes))
+    sizes: Ints
+    counts: Tallies
 
 
 class Surroundings(NamedTuple):
@@ -91,7 +58,7 @@ def near(block: Block, found: Matches, other: Matches, left: int, right: int) ->
     return np.asarray((before & (opens < start)) | (after & (closes > stop)))
 
 
-def _stretches(reach: list[Ints], sides: list[str]) -> dict[str, Ints]:
+def _stretches(reach: list[Ints], sides: list[str]) -> Iterator[tuple[str, Ints]]:
     """The words in the node, the joint window and each of `sides`, each word once.
 
     A window stops at the next match, because what lies beyond that is in the next match's window.
@@ -113,11 +80,9 @@ def _stretches(reach: list[Ints], sides: list[str]) -> dict[str, Ints]:
         "left": (opens, start),
         "right": (stop, closes),
     }
-    return {
-        name: ranges(a, np.maximum(b - a, 0))
-        for name, (a, b) in spans.items()
-        if name in ("node", "both", *sides)
-    }
+    for name in ("node", "both", *sides):
+        a, b = spans[name]
+        yield name, ranges(a, np.maximum(b - a, 0))
 
 
 def surroundings(
@@ -132,50 +97,32 @@ def surroundings(
     """Count the items with `min_freq` hits in the joint window: in the node, and on each side."""
     selection = words.selection
     sides = ["left"] * bool(left) + ["right"] * bool(right) if separate else []
+    blocks = selection.blocks(lambda: Margin(node.reach(), max(left, right)))
+    spool = spool_for(words.db.budget)
 
-    def in_block(block: Block) -> tuple[tuple[Ints, Ints], dict[str, _Seen]]:
+    def in_block(block: Block) -> tuple[Sizes, dict[str, tuple[Sizes, Piece]]]:
         found = node.find(block)
         bounds, rows = selection.runs(block)
         if not selection.picked.changes_nothing:
             found = found.where(selection.rows_at(block, found.starts) >= 0)
-        # Rows are numbered within the block, so that a key mostly fits 32 bits and sorts faster.
-        limits, low = block.rank(bounds), int(rows[rows >= 0].min(initial=len(selection)))
-        bits = max(int(rows.max(initial=0)) - low, 0).bit_length()
-        kind: type[np.signedinteger[Any]] = (
-            np.int32 if len(words.values) << bits < 2**31 else np.int64
-        )
+        limits, selected = block.rank(bounds.clip(*block.own) if block.cut else bounds), rows >= 0
         counted = {}
-        for name, places in _stretches(_reach(block, found, left, right, within), sides).items():
+        for name, places in _stretches(_reach(block, found, left, right, within), sides):
             edges = np.searchsorted(places, limits)
+            codes = words.codes_of(block, places[edges[0] : edges[-1]])
             sizes = edges[1:] - edges[:-1]
-            keys = words.codes_of(block, places).astype(kind, copy=False) << bits
-            keys |= np.repeat((rows - low).astype(kind), sizes)
-            if not selection.picked.changes_nothing:
-                keys = keys[np.repeat(rows >= 0, sizes)]
-            keys, hits = tally(keys)
-            codes = keys >> bits
-            first = run_starts(codes)
-            counted[name] = _Seen(
-                codes.take(first),
-                np.add.reduceat(hits, first),
-                np.append(first, len(keys)),
-                ((keys & (1 << bits) - 1) + low).astype(np.int32, copy=False),
-                hits.astype(np.int32),
-                (rows[rows >= 0], sizes[rows >= 0]),
-            )
+            counted[name] = (rows[selected], sizes[selected]), Piece.of(codes, rows, sizes, spool)
         return selection.tally(block, found.starts), counted
 
-    matches, counted = zip(*node.resources.map(in_block, selection.blocks()), strict=True)
-    totals = np.zeros(len(words.values), np.int64)
-    for found in counted:
-        totals[found["both"].codes] += found["both"].totals
-    codes = np.flatnonzero((totals >= min_freq) & words.listed)
-    place = np.full(len(totals), len(codes), np.int32)
-    place[codes] = np.arange(len(codes))
+    matches, counted = zip(*node.resources.map(in_block, blocks), strict=True)
+    joint = totals([found["both"][1] for found in counted], len(words.values))
+    codes = np.flatnonzero((joint >= min_freq) & words.listed)
+    candidates = Items.among(codes, len(joint))
 
     def window(name: str) -> Window:
-        blocks = [found[name] for found in counted]
-        return Window(selection.total([seen.sizes for seen in blocks]), blocks, place, len(codes))
+        sizes, pieces = zip(*(found[name] for found in counted), strict=True)
+        counts = Tallies(pieces, candidates, len(selection), blocks.sliced)
+        return Window(selection.total(sizes), counts)
 
     return Surroundings(
         selection.total(matches),

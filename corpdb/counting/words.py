@@ -1,28 +1,26 @@
 """Counts of every word, lemma, tag or n-gram in each row of a selection, in bounded batches."""
 
-import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
-from pathlib import Path
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from corpdb.arrays import Bools, Ints, cuts
+from corpdb.arrays import Bools, Ints
 from corpdb.counting.selection import Selection
-from corpdb.counting.stored import pages, summary
+from corpdb.counting.stored import batches, summary
+from corpdb.counting.tallies import Items, Piece, Sequences, Tallies, spool_for
 from corpdb.errors import UsageError, listing
 from corpdb.progress import progress
+from corpdb.resources import trim_heaps
 from corpdb.stats.sparse import Sparse
-from corpdb.store.blocks import Block
+from corpdb.store.blocks import Block, Margin
 from corpdb.store.database import Database, kept
 
-BATCH_CELLS = 200_000
-"""Small enough for a batch's arrays to stay in the processor's cache."""
-BYTES_PER_SPOOLED_TOKEN = 400
-
+STEP_ROWS = 100_000
+"""The rows of a long list that are worked on at once."""
 
 Columns = dict[str, NDArray[Any]]
 
@@ -37,6 +35,11 @@ class Batch(NamedTuple):
 
     codes: Ints
     counts: Sparse
+
+    def frequent(self, min_freq: int) -> "Batch":
+        """The items with `min_freq` hits."""
+        enough = np.flatnonzero(self.counts.totals >= min_freq)
+        return Batch(self.codes[enough], self.counts.take(enough))
 
 
 @kept
@@ -84,8 +87,15 @@ class Words:
 
     def labels(self, codes: Ints) -> pl.Series:
         """The items as text."""
-        words = [self.values.gather(column) for column in codes.T]
-        return reduce(lambda a, b: a + " " + b, words).alias("word")
+        if self.n == 1:
+            return self.values.gather(codes[:, 0]).alias("word")
+        pieces = (
+            pl.select(
+                word=pl.concat_str(map(self.values.gather, part.T), separator=" ")
+            ).to_series()
+            for part in np.array_split(codes, len(codes) // STEP_ROWS + 1)
+        )
+        return pl.concat(pieces, rechunk=True)
 
     def alphabetical(self, codes: Ints) -> Ints:
         """The place of each code's value in the sorted lexicon, which is kept."""
@@ -102,20 +112,22 @@ class Words:
         return self.db.lexicon(self.attribute).codes.take(block.types.take(block.words.take(ranks)))
 
     def selected_codes(self, block: Block) -> Ints:
-        """The codes of a block's selected words, in order."""
-        return self.codes_of(block, np.flatnonzero(self.selection.rows_at(block, block.words) >= 0))
+        """The codes of a block's own selected words, in order."""
+        own = block.owned(block.words)
+        selected = self.selection.rows_at(block, block.words[own]) >= 0
+        return self.codes_of(block, np.flatnonzero(selected) + own.start)
 
     def totals(self) -> Ints:
         """For each code of the lexicon, its hits in the selection."""
-        selection, resources = self.selection, self.db.resources
+        selection, resources = self.selection, self.db.budget
         if self.stored and selection.picked.changes_nothing:
             key = (summary, self.baseline)
             return self.db.store.cache.get(key, lambda: summary(self.db).totals * self.listed)
         totals = np.zeros(len(self.values), np.int64)
         if self.stored:
             selected = selection.picked.targets >= 0
-            for page, ids in pages(self.db, np.flatnonzero(self.listed), whole_list=True):
-                totals[ids] = page.row_sums(page.hits * selected.take(page.columns))
+            for part, ids in batches(self.db, np.flatnonzero(self.listed), whole_list=True):
+                totals[ids] = part.row_sums(part.hits * selected.take(part.columns))
             return totals * self.listed
 
         for counts in resources.map(
@@ -127,23 +139,23 @@ class Words:
     def batches(
         self, min_freq: int = 1, wanted: Ints | None = None
     ) -> Iterator[Callable[[], Batch]]:
-        """Every item with `min_freq` hits, or just the `wanted` codes, in no fixed order.
+        """Every item with `min_freq` hits, or just the `wanted` codes. Single words come in the
+        order of their codes.
 
-        Each batch comes as a function, so that a worker thread can do the cutting.
+        Each batch comes as a function, so that a worker thread can do the picking.
         """
         everything = wanted is None
         if wanted is None:
             bound = summary(self.db).totals if self.attribute == "lower" else self.totals()
             wanted = np.flatnonzero((bound >= min_freq) & self.listed)
         if self.stored and self.n == 1:
-            for page, ids in pages(self.db, wanted, everything):
-                for rows in cuts(page.bounds, BATCH_CELLS):
-                    yield partial(self._from_page, page, ids, np.arange(*rows), min_freq)
+            for counts, ids in batches(self.db, wanted, everything):
+                yield partial(self._picked, counts, ids[:, None], min_freq)
             return
-        for cells in self._spooled(wanted):
-            codes, counts = self._gathered(cells, min_freq)
-            for start, stop in cuts(counts.bounds, BATCH_CELLS):
-                yield partial(Batch, codes[start:stop], counts.take(np.arange(start, stop)))
+        pages = self._words(wanted, min_freq) if self.n == 1 else self._ngrams(wanted, min_freq)
+        for codes, page in pages:
+            for rows, counts in page.batches():
+                yield partial(Batch, codes[rows], counts)
 
     def map(
         self, function: Callable[[Sparse], Columns], min_freq: int = 1, wanted: Ints | None = None
@@ -162,10 +174,12 @@ class Words:
         nothing = Batch(np.zeros((0, self.n), np.int64), Sparse.stack([], len(self.selection)))
         parts = []
         with progress("Counting", None) as advance:
-            for part in self.db.resources.map(run, self.batches(min_freq, wanted)):
+            for part in self.db.budget.map(run, self.batches(min_freq, wanted)):
                 parts.append(part)
                 advance(1)
         columns = joined(parts or [run(lambda: nothing)])
+        if not self.db.indexed:
+            trim_heaps()
         codes = columns.pop("word")
         order = (
             {"alphabetical": self.alphabetical(codes[:, 0])}
@@ -188,67 +202,53 @@ class Words:
         least = np.partition(totals[wanted], -top)[-top] if len(wanted) > top else min_freq
         return self.map(function, min_freq, wanted[totals[wanted] >= least]), len(wanted)
 
-    def _from_page(self, page: Sparse, ids: Ints, rows: Ints, min_freq: int) -> Batch:
-        counts, ids = page.take(rows), ids[rows, None]
+    def _picked(self, counts: Sparse, ids: Ints, min_freq: int) -> Batch:
         if self.selection.picked.changes_nothing:
             return Batch(ids, counts)
-        counts = self.selection.picked(counts)
-        enough = np.flatnonzero(counts.totals >= min_freq)
-        return Batch(ids[enough], counts.take(enough))
+        return Batch(ids, self.selection.picked(counts)).frequent(min_freq)
 
-    def _cells(self, wanted: Bools, block: Block) -> pl.DataFrame:
-        """The codes, row and hits of each item in a block. No n-gram crosses punctuation, the
-        end of a sentence or text, or a change of part.
+    def _words(self, wanted: Ints, min_freq: int) -> Iterator[Batch]:
+        """Single items, counted in the tokens."""
+        selection, resources = self.selection, self.db.budget
+        blocks, spool = selection.blocks(), spool_for(resources)
+
+        def count(block: Block) -> Piece:
+            bounds, rows = selection.runs(block)
+            limits = block.rank(bounds.clip(*block.own))
+            codes = self.codes_of(block, np.arange(limits[0], limits[-1]))
+            return Piece.of(codes, rows, np.diff(limits), spool)
+
+        pieces, items = list(resources.map(count, blocks)), Items.among(wanted, len(self.values))
+        for codes, counts in Tallies(pieces, items, len(selection), blocks.sliced).pages(resources):
+            yield Batch(codes[:, None], counts).frequent(min_freq)
+
+    def _ngrams(self, wanted: Ints, min_freq: int) -> Iterator[tuple[Ints, Sparse]]:
+        """Sequences of `wanted` codes. None crosses punctuation, the end of a sentence or text, or
+        a change of part.
         """
-        words = block.words
-        codes, rows = (
-            self.codes_of(block, np.arange(len(words))),
-            self.selection.rows_at(block, words),
-        )
-        usable = wanted.take(codes) & (rows >= 0)
-        starts = np.flatnonzero(usable)
-        if self.n > 1:
-            fresh = np.zeros(block.bounds[-1] + 1, np.bool_)
-            fresh[block.breaks("s")] = fresh[self.selection.runs(block)[0]] = True
-            goes_on = usable & ~fresh.take(words) & (np.diff(words, prepend=-2) == 1)
-            goes_on = np.append(goes_on, False)
-            for step in range(1, self.n):
-                starts = starts[goes_on.take(starts + step)]
-        items = {str(step): codes.take(starts + step) for step in range(self.n)}
-        cells = pl.DataFrame({**items, "row": rows.take(starts)})
-        return cells.group_by(cells.columns).len("hits")
-
-    def _spooled(self, wanted: Ints) -> Iterator[pl.DataFrame]:
-        """All cells, in shares that each hold the whole of their items and fit in memory."""
-        blocks, resources = self.selection.blocks(), self.db.resources
+        selection, resources = self.selection, self.db.budget
+        blocks = selection.blocks(lambda: Margin(self.n))
+        sequences = Sequences(self.n, sum(b.own[1] - b.own[0] for b in blocks), resources)
         mask = np.zeros(len(self.values), np.bool_)
         mask[wanted] = True
-        found = resources.map(partial(self._cells, mask), blocks)
-        tokens = sum(int(block.bounds[-1]) for block in blocks)
-        shares = (
-            tokens * BYTES_PER_SPOOLED_TOKEN // resources.memory // (3 if self.n == 1 else 1) + 1
-        )
-        if shares == 1:
-            yield pl.concat(found)
-            return
-        share = pl.struct(map(str, range(self.n))).hash() % shares
-        with tempfile.TemporaryDirectory(prefix="corpdb-") as folder:
-            files: dict[int, list[Path]] = {}
-            for number, cells in enumerate(found):
-                for (key,), part in cells.group_by(share.alias("share")):
-                    files.setdefault(key, []).append(Path(folder) / f"{key}-{number}")
-                    part.drop("share", strict=False).write_ipc(files[key][-1], compression="lz4")
-            for key in sorted(files):
-                yield pl.concat(pl.read_ipc(file.read_bytes()) for file in files[key])
 
-    def _gathered(self, cells: pl.DataFrame, min_freq: int) -> Batch:
-        keys = [str(step) for step in range(self.n)]
-        cells = cells.filter(pl.col("hits").sum().over(keys) >= min_freq).sort(*keys, "row")
-        codes = cells.select(keys).to_numpy()
-        first = np.ones(len(cells), np.bool_)
-        first[1:] = (codes[1:] != codes[:-1]).any(axis=1)
-        bounds = np.append(np.flatnonzero(first), len(cells))
-        hits = cells["hits"].cast(pl.Int32).to_numpy()
-        return Batch(
-            codes[first], Sparse(bounds, cells["row"].to_numpy(), hits, len(self.selection))
-        )
+        def find(block: Block) -> tuple[list[Ints], Ints]:
+            words = block.words
+            codes, rows = (
+                self.codes_of(block, np.arange(len(words))),
+                selection.rows_at(block, words),
+            )
+            usable = mask.take(codes) & (rows >= 0)
+            fresh = np.zeros(block.bounds[-1] + 1, np.bool_)
+            fresh[block.breaks("s")] = fresh[selection.runs(block)[0]] = True
+            goes_on = np.append(
+                usable & ~fresh.take(words) & (np.diff(words, prepend=-2) == 1), False
+            )
+            own = block.owned(words)
+            starts = np.flatnonzero(usable[own]) + own.start
+            for step in range(1, self.n):
+                starts = starts[goes_on.take(starts + step)]
+            return [codes.take(starts + step) for step in range(self.n)], rows.take(starts)
+
+        pieces = list(resources.map(lambda block: sequences.count(*find(block)), blocks))
+        return sequences.pages(pieces, len(selection), min_freq)

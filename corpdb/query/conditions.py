@@ -1,6 +1,7 @@
 """Conditions on tokens and spans, worked out once on a corpus's lexicon."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -12,12 +13,13 @@ from corpdb.errors import QueryError, UsageError, unknown
 from corpdb.query import tree
 from corpdb.query.simple import known_forms
 from corpdb.query.values import passing
-from corpdb.store.blocks import Block, has_heads
+from corpdb.store.blocks import Block, Blocks, Margin, has_heads
 from corpdb.store.database import Database
 
 INDEXED_TYPES = 500
 FEW_TYPES = 6
 """Up to this many types, comparing every token with each beats a table lookup."""
+LONG_RUN = 2000
 
 Check = Callable[[Block, Ints], Bools]
 
@@ -57,6 +59,20 @@ class TokenTest:
         else:
             positions = np.flatnonzero(self.types.take(block.types))
         return positions[self.check(block, positions)] if self.check else positions
+
+    def longest_run(self, db: Database) -> float:
+        """How many tokens in a row can pass in the texts that may be sliced; infinite if very many."""
+
+        def longest(block: Block) -> int:
+            fails = np.flatnonzero(~self.types.take(block.types))
+            return int(np.diff(fails, prepend=-1, append=len(block.types)).max()) - 1
+
+        if self.types.all():
+            return math.inf
+        blocks = Blocks(db, margin=lambda: Margin(LONG_RUN))
+        slices = (block for block in blocks if block.last - block.first == 1)
+        found = max(db.budget.map(longest, slices), default=math.inf)
+        return found if found < LONG_RUN else math.inf
 
 
 def token_test(db: Database, condition: tree.Condition, query: str) -> TokenTest:
@@ -129,6 +145,28 @@ def _attribute_test(db: Database, test: tree.Test, query: str, everything: Bools
     return TokenTest(everything, check)
 
 
+def spaced_values(db: Database, tokens: Iterable[tree.Token], query: str) -> list[str]:
+    """A note on each CQL value that no token has because it is a phrase."""
+    notes = []
+    for test in (test for token in tokens for test in tree.tests(token.condition)):
+        words = test.pattern.split()
+        if len(words) < 2 or test.negated or "." in test.attribute:
+            continue
+        if token_test(db, test, query).types.any():
+            continue
+        note = f'In CQL a quoted value is one token, and no token is "{test.pattern}".'
+        if not all(word.isalnum() for word in words):
+            notes.append(f'{note} Give each word its own quotes, as in "of" "course".')
+            continue
+        flags = f"%{test.flags}" if test.flags else ""
+        bare = test.attribute == "word"
+        values = (f'"{word}"{flags}' for word in words)
+        phrase = " ".join(value if bare else f"[{test.attribute}={value}]" for value in values)
+        simple = f", or for any case the simple query '{' '.join(words)}'" if bare else ""
+        notes.append(f"{note} For the phrase, use '{phrase}'{simple}.")
+    return list(dict.fromkeys(notes))
+
+
 def span_finder(db: Database, span: tree.Span, query: str) -> Callable[[Block], tuple[Ints, Ints]]:
     """A function that gives the starts and stops of a block's spans that pass, in order.
 
@@ -166,6 +204,9 @@ def span_finder(db: Database, span: tree.Span, query: str) -> Callable[[Block], 
             given = given.filter(pl.col("value").is_in(matching.implode()))
             how: pl._typing.JoinStrategy = "anti" if test.negated else "semi"
             found = found.join(given, ["start", "stop"], how, maintain_order="left")
+        if block.cut:
+            found = found.filter(pl.col("stop") > 0)
+            found = found.select(pl.col("start", "stop").clip(0, block.bounds[-1]))
         return found["start"].to_numpy(), found["stop"].to_numpy()
 
     return find

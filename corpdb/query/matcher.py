@@ -15,7 +15,8 @@ import numpy as np
 from corpdb.arrays import Bools, Ints, run_starts
 from corpdb.errors import QueryError
 from corpdb.query import simple, tree
-from corpdb.query.conditions import TokenTest, span_finder, token_test
+from corpdb.query.conditions import TokenTest, spaced_values, span_finder, token_test
+from corpdb.query.reach import reach
 from corpdb.resources import Resources
 from corpdb.store.blocks import Block
 from corpdb.store.database import Database
@@ -33,8 +34,8 @@ class Matches(NamedTuple):
     starts: Ints
     stops: Ints
 
-    def where(self, keep: Ints | Bools) -> "Matches":
-        """Those that a mask or an index picks."""
+    def where(self, keep: Ints | Bools | slice) -> "Matches":
+        """Those that a mask, an index or a slice picks."""
         return Matches(self.starts[keep], self.stops[keep])
 
 
@@ -54,7 +55,7 @@ class Matcher:
         if re.search("[\ud800-\udfff]", query):
             raise QueryError("The query is not valid Unicode. Check the terminal's encoding.")
         self.db, self.query = db, unicodedata.normalize("NFC", query)
-        if LOOKS_LIKE_CQL.search(self.query):
+        if is_cql := LOOKS_LIKE_CQL.search(self.query):
             from corpdb.query import cql
 
             self.tree = cql.parse(self.query)
@@ -65,6 +66,8 @@ class Matcher:
         self._tests: dict[tree.Token, TokenTest] = {}
         self._spans: dict[tree.Span, Callable[[Block], tuple[Ints, Ints]]] = {}
         self._resolve(self.tree, alone=True)
+        self.notes = spaced_values(db, self._tests, self.query) if is_cql else []
+        """What its author should know."""
 
     def _resolve(self, node: tree.Node, alone: bool) -> None:
         if isinstance(node, tree.Token) and node not in self._tests:
@@ -85,7 +88,12 @@ class Matcher:
     def resources(self) -> Resources:
         """The threads that a search is worth: one, for a rare word in an index."""
         test = self._tests.get(self.tree) if isinstance(self.tree, tree.Token) else None
-        return self.db.resources.sharing(not (self.db.indexed and test and test.commonness < RARE))
+        return self.db.budget.sharing(not (self.db.indexed and test and test.commonness < RARE))
+
+    def reach(self) -> float:
+        """The tokens on either side of any token of a match that it takes to find the match."""
+        length, context = reach(self.db, self.tree, lambda t: self._tests[t].longest_run(self.db))
+        return 2 * length + context + 1  # An earlier match may hold this one.
 
     def find(self, block: Block) -> Matches:
         """The shortest match from each position, less those nested in an earlier one."""
@@ -103,8 +111,8 @@ class Matcher:
         if isinstance(node, tree.Filter):
             found, other = self._alone(node.item, block), self._alone(node.other, block)
             if node.relation == "within":
-                reach = np.append(-1, np.maximum.accumulate(other.stops))
-                related = reach[np.searchsorted(other.starts, found.starts, "right")] >= found.stops
+                ends = np.append(-1, np.maximum.accumulate(other.stops))
+                related = ends[np.searchsorted(other.starts, found.starts, "right")] >= found.stops
             else:
                 soonest = np.append(np.minimum.accumulate(other.stops[::-1])[::-1], NEVER)
                 related = soonest[np.searchsorted(other.starts, found.starts)] <= found.stops

@@ -107,6 +107,14 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
+def tests(condition: Condition) -> list[Test]:
+    """All the tests in a condition."""
+    if isinstance(condition, Test):
+        return [condition]
+    parts = (condition.condition,) if isinstance(condition, Not) else condition.conditions
+    return [test for part in parts for test in tests(part)]
+
+
 def can_be_empty(node: Node) -> bool:
     """Whether a match could have no tokens."""
     match node:

@@ -100,7 +100,9 @@ def average_reduced_frequency(stretches: Iterable[Ints], totals: Ints, length: i
     With v = length/frequency, it is the sum of min(gap, v)/v. The first gap wraps round.
     """
     v = length / np.maximum(totals, 1)
-    first, last, sums = np.full(len(totals), -1), np.full(len(totals), -1), np.zeros(len(totals))
+    first, last = np.full((2, len(totals)), -1)
+    # Short gaps are added and long ones counted, so that no rounding depends on the stretches.
+    short, long = np.zeros((2, len(totals)), np.int64)
     done = 0
     for codes in stretches:
         keys = np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes)))
@@ -108,8 +110,10 @@ def average_reduced_frequency(stretches: Iterable[Ints], totals: Ints, length: i
         starts = run_starts(code)
         seen, gaps = code[starts], np.diff(place, prepend=0)
         gaps[starts] = np.where(last[seen] < 0, 0, place[starts] - last[seen])
-        sums[seen] += np.add.reduceat(np.minimum(gaps, v[code]), starts)
+        capped = gaps >= v[code]
+        short[seen] += np.add.reduceat(gaps * ~capped, starts)
+        long[seen] += np.add.reduceat(capped, starts, dtype=np.int64)
         first[seen] = np.where(first[seen] < 0, place[starts], first[seen])
         last[seen] = np.maximum.reduceat(place, starts)
         done += len(codes)
-    return np.asarray((sums + np.minimum(first + length - last, v)) / v)
+    return np.asarray(long + (short + np.minimum(first + length - last, v)) / v)

@@ -93,7 +93,16 @@ class Sample:
         weights *= weights
         w4 = others * (self._sums[1][group] - counts.row_sums(weights)) + major**2
         p2 = np.square(hits / np.maximum(size, 1))
-        return Moments(texts, hits, size, self.size_squares[group], s2 + p2 * w2, s4 + p2 * p2 * w4)
+        return self.completed(group, hits, s2 + p2 * w2, s4 + p2 * p2 * w4)
+
+    def completed(self, group: Ints, hits: Floats, s2: Floats, s4: Floats) -> Moments:
+        """Moments from the sums that are a feature's own, and those of its group."""
+        return Moments(self.texts[group], hits, self.total[group], self.size_squares[group], s2, s4)
+
+    @property
+    def nbytes(self) -> int:
+        """About the memory that it holds."""
+        return 3 * self.sizes.nbytes
 
 
 def group_moments(groups: Sparse, sizes: Ints) -> Moments:

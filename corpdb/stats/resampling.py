@@ -1,6 +1,6 @@
 """The bootstrap over texts: how often each text is drawn, and the counts that follow."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from corpdb.arrays import Floats, Ints, cuts
 from corpdb.resources import Resources
+from corpdb.spool import Spool, Stored
 from corpdb.stats.sparse import Sparse
 
 LEAST_UNITS = 10
@@ -20,24 +21,26 @@ Weights = NDArray[np.uint8]
 
 
 class Resampler:
-    """`resamples` draws of `units` units with replacement, fixed by the seed alone."""
+    """`resamples` draws of `units` units with replacement, fixed by the seed alone.
+
+    Each is drawn once. Those that do not fit in memory wait in a temporary file.
+    """
 
     def __init__(
         self, units: int, resamples: int, seed: int, resources: Resources, stream: int = 0
     ) -> None:
         self.units, self.resamples, self.resources = units, resamples, resources
         self._seed = [seed, stream]
-        self._step = STREAM * max(1, resources.memory // 10 // (STREAM * max(units, 1)))
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that its first weights take, which it keeps."""
-        return self.units * min(self._step, self.resamples)
-
-    @property
-    def redraws(self) -> bool:
-        """Whether the weights are too many to keep, so that each call to `sums` draws most again."""
-        return self._step < self.resamples
+        room = resources.spare // 8
+        self.spools = units * resamples > room
+        """Whether the weights are in the file, so that each call to `sums` has to read them."""
+        self.nbytes = 0 if self.spools else units * resamples
+        """The memory that it keeps."""
+        self._step = resamples
+        if self.spools:
+            # The compiled loop works on 32 resamples at a time, and hundreds leave few over.
+            streams = max(1, room // (STREAM * units))
+            self._step = STREAM * (streams // 4 * 4 or streams)
 
     def draws(self, first: int) -> Weights:
         """How often each unit is drawn, in the resamples from `first` to the end of its stream."""
@@ -57,12 +60,9 @@ class Resampler:
         return weights
 
     @cached_property
-    def _first_weights(self) -> Weights:
-        return self._weights(0)
-
-    def _all_weights(self) -> Iterator[Weights]:
-        yield self._first_weights
-        yield from map(self._weights, range(self._step, self.resamples, self._step))
+    def _all_weights(self) -> list[Stored]:
+        spool = Spool(self.nbytes)
+        return [spool.put(self._weights(first)) for first in range(0, self.resamples, self._step)]
 
     def sums(self, counts: Sparse) -> Ints:
         """Each row's exact total in every resample."""
@@ -80,11 +80,20 @@ class Resampler:
         def add(weights: Weights, out: Ints, rows: tuple[int, int]) -> None:
             weighted_sums(bounds[rows[0] : rows[1] + 1], columns, hits, weights, out[slice(*rows)])
 
-        parts: list[Ints] = []
-        for weights in self._all_weights():
-            parts.append(np.zeros((len(counts), weights.shape[1]), kind))
-            list(self.resources.map(partial(add, weights, parts[-1]), cuts(bounds, TASK_CELLS)))
+        def part(weights: Weights) -> Ints:
+            out = np.zeros((len(counts), weights.shape[1]), kind)
+            list(self.resources.map(partial(add, weights, out), cuts(bounds, TASK_CELLS)))
+            return out
+
+        parts = [part(stored[:]) for stored in self._all_weights]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def sums_of(self, tables: Sequence[Sparse]) -> list[Ints]:
+        """The `sums` of several tables, reading the weights once."""
+        if not self.spools:
+            return [self.sums(table) for table in tables]
+        sums = self.sums(Sparse.stack(tables, self.units))
+        return np.split(sums, np.cumsum([len(table) for table in tables[:-1]]))
 
 
 def percentile_interval(values: Floats, level: float) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Counts of many features in many texts, with the zeros left out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,9 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from corpdb.arrays import Bools, Ints, offsets, ranges, run_starts
+from corpdb.arrays import Bools, Ints, cuts, offsets, ranges, run_starts
 
 N = TypeVar("N", bound=np.number[Any])
+
+BATCH_CELLS = 200_000
+"""Small enough for a batch's arrays to stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -88,23 +91,32 @@ class Sparse:
     def take(self, rows: Ints) -> "Sparse":
         """These rows, in this order."""
         if len(rows) and (np.diff(rows) == 1).all():
-            if len(rows) == len(self):
-                return self
-            bounds = self.bounds[rows[0] : rows[-1] + 2]
-            cells: slice | Ints = slice(bounds[0], bounds[-1])
-            part = Sparse(bounds - bounds[0], self.columns[cells], self.hits[cells], self.width)
-            if "totals" in vars(self):
-                vars(part)["totals"] = self.totals[rows]
-            return part
+            return self._between(rows[0], rows[-1] + 1)
         lengths = self.lengths[rows]
         cells = ranges(self.bounds[rows], lengths)
         return Sparse(offsets(lengths), self.columns[cells], self.hits[cells], self.width)
+
+    def batches(self) -> Iterator[tuple[slice, "Sparse"]]:
+        """Runs of rows with about `BATCH_CELLS` cells, each after its place in this table."""
+        for first, last in cuts(self.bounds, BATCH_CELLS):
+            yield slice(first, last), self._between(first, last)
+
+    def _between(self, first: int, last: int) -> "Sparse":
+        if last - first == len(self):
+            return self
+        bounds = self.bounds[first : last + 1]
+        cells = slice(bounds[0], bounds[-1])
+        return Sparse(bounds - bounds[0], self.columns[cells], self.hits[cells], self.width)
 
     def keep(self, cells: Bools) -> "Sparse":
         """Only these cells."""
         kept = np.flatnonzero(cells)
         bounds = np.searchsorted(kept, self.bounds)
         return Sparse(bounds, self.columns.take(kept), self.hits.take(kept), self.width)
+
+    def summed(self) -> "Sparse":
+        """With each row's cells in order, and those of one column added up."""
+        return Sparse.from_cells(self.rows(), self.columns, self.hits, (len(self), self.width))
 
     def split(self, groups: Ints) -> tuple[Ints, Ints, "Sparse"]:
         """Cut each row into one per group of columns in which it has hits.
@@ -149,10 +161,8 @@ class Merge:
             return counts
         if self._drops:
             counts = counts.keep(self._kept.take(counts.columns))
-        columns = self.targets.take(counts.columns)
-        if self.adds:
-            return Sparse.from_cells(counts.rows(), columns, counts.hits, (len(counts), self.width))
-        return Sparse(counts.bounds, columns, counts.hits, self.width)
+        moved = Sparse(counts.bounds, self.targets.take(counts.columns), counts.hits, self.width)
+        return moved.summed() if self.adds else moved
 
     def sums(self, values: Ints) -> Ints:
         """The same for one dense row, such as the sizes."""

@@ -28,14 +28,24 @@ class Cache:
         self._used = 0
         self._values: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._lock = threading.Lock()
+        self._making: dict[Hashable, threading.Lock] = {}
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        """The value kept under `key`, made now if there is none."""
+        """The value kept under `key`, made now if there is none, and by one thread only."""
         with self._lock:
             if key in self._values:
                 self._values.move_to_end(key)
                 return cast(T, self._values[key][0])
-        value = make()
+            turn = self._making.setdefault(key, threading.Lock())
+        with turn:
+            if (held := self._values.get(key)) is not None:
+                return cast(T, held[0])
+            try:
+                return self._keep(key, make())
+            finally:
+                self._making.pop(key, None)
+
+    def _keep(self, key: Hashable, value: T) -> T:
         with self._lock:
             if key not in self._values:
                 self._values[key] = value, _bytes(value)

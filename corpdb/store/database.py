@@ -1,7 +1,8 @@
 """An open corpus: its texts, features and lexicon, read once and then kept."""
 
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from types import TracebackType
@@ -11,9 +12,10 @@ import numpy as np
 import polars as pl
 
 from corpdb.arrays import Bools, Ints, offsets
-from corpdb.errors import UsageError, unknown
+from corpdb.errors import DataError, UsageError, unknown
 from corpdb.resources import Resources
 from corpdb.store.connection import Store
+from corpdb.store.instance import shedding
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -88,17 +90,33 @@ class Database:
         return self.store.resources
 
     @property
+    def budget(self) -> Resources:
+        """What analyses work with: fewer threads, where the memory is too little for all."""
+        return self.resources.affordable()
+
+    @property
     def indexed(self) -> bool:
         """Whether indexes in memory will pay: the corpus is in repeated use, and they fit."""
         if self.store.analyses < 2 or self.store.writing:
             return False
         return self._extent() * INDEXED_BYTES_PER_TOKEN <= self.store.cache.budget
 
-    @kept
     def _extent(self) -> int:
         """Its tokens, or its counts if it has none."""
-        counts = "select count(*) from corpdb_counts"
-        return int(self.text_bounds()[-1]) or self.store.read(counts).item()
+        return int(self.text_bounds()[-1]) or self.cells()
+
+    @kept
+    def cells(self) -> int:
+        """How many counts are stored."""
+        return int(self.store.read("select count(*) from corpdb_counts").item())
+
+    def scan(self, sql: str, values: Sequence[Any] = ()) -> pl.DataFrame:
+        """Read a piece of a large table, without letting such pieces pile up in DuckDB."""
+        found = self.store.read(sql, values)
+        if not self.store.writing:
+            with suppress(DataError):  # Another query is using the memory.
+                self.store.run(shedding(self.resources))
+        return found
 
     @kept
     def setting(self, key: str) -> str | None:
@@ -212,6 +230,8 @@ class Database:
         slot = 0 if attribute == "word" else self.annotations().index(attribute) + 1
         column = f"annotation[{slot}]" if slot else "word"
         forms = self._by_id("corpdb_types", "type_id", f"{column} as value")
+        if not self.annotations():  # A type is then just a word.
+            return Lexicon(forms["value"], np.arange(len(forms), dtype=np.int32))
         values = forms.unique(maintain_order=True).with_row_index("code")
         coded = forms.join(values, "value", "left", nulls_equal=True, maintain_order="left")
         return Lexicon(values["value"].rechunk(), coded["code"].cast(pl.Int32).to_numpy())

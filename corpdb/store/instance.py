@@ -6,17 +6,29 @@ from typing import Any
 
 import duckdb
 
-from corpdb.resources import Resources
+from corpdb.resources import Resources, limit_heaps
 from corpdb.store.scripts import literal
 
 LEAST_DUCKDB_MEMORY = 200_000_000
 STORAGE_VERSION = "v1.4.0"
 
 
+def _limit(resources: Resources) -> int:
+    return max(LEAST_DUCKDB_MEMORY, resources.memory // 4)
+
+
+def shedding(resources: Resources) -> str:
+    """Statements that make DuckDB drop most of what it has read, which it keeps up to its limit."""
+    return (
+        f"set memory_limit = '{resources.spare // 16}B'; set memory_limit = '{_limit(resources)}B'"
+    )
+
+
 def start(
     path: Path | str, resources: Resources, spill: Path, files: Iterable[str], folder: Path
 ) -> duckdb.DuckDBPyConnection:
     """Start DuckDB on a file, or on none, with no way to reach anything but `files` and `folder`."""
+    limit_heaps(resources.affordable().threads)
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -24,13 +36,13 @@ def start(
         "storage_compatibility_version": STORAGE_VERSION,
         "temp_directory": str(spill),
         "threads": resources.threads,
-        "memory_limit": f"{max(LEAST_DUCKDB_MEMORY, resources.memory // 4)}B",
+        "memory_limit": f"{_limit(resources)}B",
     }
     connection = duckdb.connect(path, config=config)
     connection.execute(
         f"set allowed_paths = [{', '.join(map(literal, files))}];"
         f"set allowed_directories = [{literal(str(folder))}];"
         "set enable_progress_bar = false; set enable_external_access = false;"
-        "set lock_configuration = true"
+        "set allowed_configs = ['memory_limit']; set lock_configuration = true"
     )
     return connection

@@ -9,8 +9,8 @@ from scipy import stats
 
 import corpdb
 from corpdb.analyses import collocates
-from corpdb.counting import words
 from corpdb.resources import Resources
+from corpdb.stats import sparse
 from corpdb.stats.resampling import STREAM, Resampler
 from corpdb.store import blocks
 from tests import oracles
@@ -117,12 +117,26 @@ def test_threads_and_batches_change_nothing(db, monkeypatch, test):
     options = {"sides": "separate", "resamples": 130, "test": test, "intervals": "all"}
     whole = db.collocates("x", **options).table
     monkeypatch.setattr(blocks, "BLOCK_TOKENS", 50)
-    monkeypatch.setattr(words, "BATCH_CELLS", 1)
+    monkeypatch.setattr(sparse, "BATCH_CELLS", 1)
     monkeypatch.setattr(collocates, "STEP_VALUES", 1)
+    monkeypatch.setattr("corpdb.resources.LEAST_PER_THREAD", 1)
     for threads in (1, 3):
         monkeypatch.setattr(db.store, "resources", Resources(4000, threads))
         assert db.collocates("x", **options).table.equals(whole)
     assert not db.collocates("x", **options, seed=2).table.equals(whole)
+
+
+def test_weights_that_do_not_fit_are_drawn_once(db, monkeypatch):
+    whole, drawn, draws = db.collocates("x", resamples=100).table, [], Resampler.draws
+
+    def counted(resampler, first):
+        drawn.append(first)
+        return draws(resampler, first)
+
+    monkeypatch.setattr(Resampler, "draws", counted)
+    monkeypatch.setattr(db.store, "resources", Resources(4000, 1))
+    assert db.collocates("x", resamples=100).table.equals(whole)
+    assert drawn == list(range(0, 100, STREAM))
 
 
 def test_a_pair_in_one_text_only_is_not_significant(corpus):

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 import corpdb
-from corpdb.counting import stored, words
+from corpdb.counting import stored, tallies
+from corpdb.stats import sparse
 from corpdb.store import blocks
 from tests import oracles
 
@@ -46,8 +47,8 @@ def db(request, made, monkeypatch):
     if request.param == "in pieces":
         monkeypatch.setattr(blocks, "BLOCK_TOKENS", 100)
         monkeypatch.setattr(stored, "LEAST_PAGE_CELLS", 30)
-        monkeypatch.setattr(words, "BATCH_CELLS", 20)
-        monkeypatch.setattr(words, "BYTES_PER_SPOOLED_TOKEN", 2 * 10**7)
+        monkeypatch.setattr(sparse, "BATCH_CELLS", 20)
+        monkeypatch.setattr(tallies, "BYTES_PER_CELL", 2 * 10**7)
     made.store.cache.clear()
     return made
 

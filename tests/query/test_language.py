@@ -1,6 +1,6 @@
 import pytest
 
-from corpdb import QueryError
+from corpdb import DataError, QueryError
 
 
 @pytest.fixture(scope="module")
@@ -94,3 +94,18 @@ def test_queries_past_a_limit_are_refused(school, query):
 def test_a_pattern_that_would_backtrack_for_ever_just_fails_to_match(corpus):
     corpus.import_texts({"a": "a" * 200})
     assert len(corpus.kwic('"(a+)+b"')) == 0
+
+
+def test_a_phrase_in_one_cql_value_gets_a_note_with_a_query_that_works(corpus):
+    corpus.import_texts({"one": [["the", "united", "states", "and", "new york"]], "two": [["so"]]})
+    for query in ('"united states"', '"the" [lower="united states"%d]', '"united states" | "and"'):
+        for analysis in (corpus.kwic, corpus.rate, corpus.collocates, corpus.counts):
+            note = analysis(query).notes[0]
+            assert 'one token, and no token is "united states"' in note
+        suggested = note.split("'")[1::2]
+        assert suggested
+        assert all(corpus.kwic(q)["match"].to_list() == ["united states"] for q in suggested)
+    assert "its own quotes" in corpus.kwic('"united st.*"').notes[0]
+    assert not corpus.kwic('"new york"').notes
+    with pytest.raises(DataError, match="one token"):
+        corpus.rate("united", of='"united states"')

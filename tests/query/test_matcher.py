@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from corpdb import QueryError
 from corpdb.batch import SPAN_VALUES, Batch
+from corpdb.query import conditions
 from corpdb.query.matcher import Matcher
 from corpdb.store import blocks
 from corpdb.store.writer import writing
@@ -179,12 +180,76 @@ def test_matches_equal_brute_force(corpora, query, which, block_tokens):
                 wanted.append((at + i, at + j))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "BLOCK_TOKENS", block_tokens)
+        patch.setattr(blocks, "LEAST_MARGIN", 1)
         found = [
             (i + b.offset, j + b.offset)
-            for b in blocks.Blocks(corpus)
+            for b in blocks.Blocks(corpus, margin=lambda: blocks.Margin(matcher.reach()))
             for i, j in zip(*matcher.find(b), strict=True)
+            if i in range(*b.own)
         ]
     assert found == wanted
+
+
+@pytest.fixture(scope="module")
+def long_text(new_corpus):
+    """One text, with spans that nest, overlap and leave gaps."""
+    rng, corpus, length = random.Random(1), new_corpus("long"), 300
+    words = pl.DataFrame(
+        {"word": rng.choices(["a", "A", "b", "ab"], k=length), "pos": rng.choices("NV", k=length)}
+    )
+    heads = np.array([rng.randint(max(-3, -i), min(3, length - 1 - i)) for i in range(length)])
+    spans = [
+        ("s", start, min(start + rng.randint(1, 6), length), "kind", rng.choice("qd"))
+        for start in sorted(rng.sample(range(length), 90))
+    ]
+    values = pl.DataFrame(spans, SPAN_VALUES, orient="row")
+    ids, tokens = pl.DataFrame({"text": ["one"]}), np.arange(length)
+    with writing(corpus) as writer:
+        writer.declare("tokens")
+        writer.add_batch(
+            Batch(ids, np.array([length]), words, tokens, heads, values[:, :3], values)
+        )
+    return corpus
+
+
+@settings(max_examples=200)
+@given(queries)
+def test_slices_of_a_long_text_have_its_matches(long_text, query):
+    try:
+        matcher = Matcher(long_text, query[0])
+    except QueryError:
+        return
+    whole = matcher.find(blocks.Block(long_text, 0, 1))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "BLOCK_TOKENS", 50)
+        patch.setattr(conditions, "LONG_RUN", 12)
+        # The least margin that the query asks for, which is less than it gets.
+        margin, found = int(min(matcher.reach(), 300)), []
+    for start in range(0, 300, 50):
+        held = range(max(start - margin, 0), min(start + 50 + margin, 300))
+        block = blocks.Block(long_text, 0, 1, blocks.Cut(range(start, start + 50), held))
+        matches = matcher.find(block)
+        found += (np.array(matches.where(block.owned(matches.starts))).T + block.offset).tolist()
+    assert found == np.array(whole).T.tolist()
+
+
+@pytest.mark.parametrize(
+    ("query", "sliced"),
+    [
+        ('"a" []{0,3} "b"', True),
+        ('"a" []* "b" within <s/>', True),
+        ('[head.word="a"] within <text/>', True),
+        ('"a"+ "b"', True),
+        ('"a" []* "b"', False),
+        ('("a" "b")+', False),
+        ("<text/>", False),
+    ],
+)
+def test_a_text_is_sliced_where_matches_have_a_longest(long_text, monkeypatch, query, sliced):
+    monkeypatch.setattr(blocks, "BLOCK_TOKENS", 50)
+    monkeypatch.setattr(conditions, "LONG_RUN", 12)
+    margin = blocks.Margin(Matcher(long_text, query).reach())
+    assert blocks.Blocks(long_text, margin=lambda: margin).sliced == sliced
 
 
 PIECES = [
