@@ -85,7 +85,7 @@ def kwic(
     )
     matches = len(hits)
     if sample is not None and sample < matches:
-        hits = hits[np.sort(np.random.default_rng(seed).choice(matches, sample, replace=False))]
+        hits = hits[drawn(matches, sample, seed)]
     rows = len(hits)
 
     def lines(
@@ -93,7 +93,7 @@ def kwic(
     ) -> pl.DataFrame:
         def in_block(block: Block) -> pl.DataFrame:
             first, last = np.searchsorted(starts, np.add(block.own, block.offset))
-            return _stretches(
+            return read_stretches(
                 block,
                 starts[first:last] - block.offset,
                 lengths[first:last],
@@ -126,9 +126,7 @@ def kwic(
     )
     own = [name for name in dict.fromkeys(map(selection.column, shown)) if name != "text"]
     table = with_groups(table, selection.frame.select(own)[hits["row"]], 1) if own else table
-    notes = [*selection.notes, *([] if matches else [f"No hits for {query!r}."])]
-    if rows < matches:
-        notes.append(f"A random sample of {rows:,} of the {matches:,} hits.")
+    notes = [*selection.notes, *sample_notes(query, rows, matches)]
     texts = pl.DataFrame({"text": db.metadata()["text"], "tokens": db.text_index()["tokens"]})
     return Result(
         table if order is None else table[order.rank("ordinal") - 1],
@@ -136,6 +134,20 @@ def kwic(
         {"rows": rows, "hits": matches, "columns": own},
         {"texts": texts[np.unique(selection.texts)] if where else texts},
     )
+
+
+def drawn(matches: int, sample: int, seed: int) -> Ints:
+    """In order, the numbers of the matches that a sample shows."""
+    if sample >= matches:
+        return np.arange(matches)
+    return np.sort(np.random.default_rng(seed).choice(matches, sample, replace=False))
+
+
+def sample_notes(query: str, rows: int, matches: int) -> list[str]:
+    """Say so if there are no matches, or more than are shown."""
+    if rows < matches:
+        return [f"A random sample of {rows:,} of the {matches:,} hits."]
+    return [] if matches else [f"No hits for {query!r}."]
 
 
 def _sort_stretches(keys: list[str], left: int, right: int) -> dict[str, tuple[int, int]]:
@@ -149,7 +161,7 @@ def _sort_stretches(keys: list[str], left: int, right: int) -> dict[str, tuple[i
     return found
 
 
-def _stretches(
+def read_stretches(
     block: Block,
     starts: Ints,
     lengths: Ints,

@@ -13,6 +13,7 @@ from corpdb.analyses.collocates import collocates
 from corpdb.analyses.keywords import keywords
 from corpdb.analyses.kwic import kwic
 from corpdb.analyses.rate import Queries, rate
+from corpdb.analyses.word_lines import word_lines
 from corpdb.counting.selection import MISSING, Selection
 from corpdb.errors import DataError, UsageError
 from corpdb.options import (
@@ -136,12 +137,6 @@ def _quoted(word: str) -> str:
     return f'"{word}"' if plain else shlex.quote(word)
 
 
-def _exactly(word: str) -> str:
-    """The query for one lower-cased form."""
-    pattern = pl.Series([word]).str.escape_regex()[0].replace('"', '\\"')
-    return f'[lower="{pattern}"]'
-
-
 @dataclass
 class _Study:
     """Runs the analyses of a report, and remembers what it ran."""
@@ -157,8 +152,10 @@ class _Study:
     commands: list[str] = field(default_factory=list)
     results: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unquoted: list[tuple["Concordance", str, dict[str, Any]]] = field(default_factory=list)
-    """The concordances that have no lines yet, each with its query and options."""
+    unquoted: dict[tuple[str | None, str | None], dict[str, "Concordance"]] = field(
+        default_factory=dict
+    )
+    """For a condition and perhaps a node, the words' concordances that have no lines yet."""
 
     @property
     def sampling(self) -> dict[str, Any]:
@@ -213,22 +210,24 @@ class _Study:
         summary += whole["baseline"] + (f", where {self.where}" if self.where else "")
         return summary, page.Section("The corpus", [sections.make_up(sizes)])
 
-    def _concordance(self, title: str, word: str, query: str, **options: Any) -> "Concordance":
+    def _concordance(
+        self, title: str, word: str, where: str | None, node: str | None = None
+    ) -> "Concordance":
         from corpdb.output.page import Concordance
 
-        self.unquoted.append((Concordance(title, "", word, []), query, options))
-        return self.unquoted[-1][0]
+        empty = Concordance(title, "", word if node else "", [])
+        return self.unquoted.setdefault((where, node), {}).setdefault(word, empty)
 
     def quote(self) -> None:
         """Find all words' lines together: in a large corpus, tokens and counts evict each other."""
         from corpdb.output import sections
 
         with progress("Finding lines", len(self.unquoted)) as advance:
-            for concordance, query, options in self.unquoted:
-                found = kwic(
-                    self.db, query, columns="", sample=self.lines, seed=self.seed, **options
-                )
-                sections.quote(concordance, found)
+            for (where, node), words in self.unquoted.items():
+                selection, span = Selection(self.db, where), SPAN if node else CONTEXT
+                found = word_lines(selection, list(words), node, span, self.lines, self.seed)
+                for concordance, lines in zip(words.values(), found, strict=True):
+                    sections.quote(concordance, lines)
                 advance(1)
 
     def query(self, rates: Result, advance: Callable[[float], None]) -> "Section":
@@ -239,7 +238,7 @@ class _Study:
 
         def near(word: str) -> "Concordance":
             title = f"{labels.quoted(word)} within {SPAN} words of {labels.quoted(query)}"
-            return self._concordance(title, word, query, collocate=_exactly(word), where=self.where)
+            return self._concordance(title, word, self.where, query)
 
         if rates["hits"][0] and rates["texts"][0] > 1:
             parts.append(sections.weights(rates))
@@ -264,11 +263,7 @@ class _Study:
             both = f"({self.where}) and ({condition})" if self.where else condition
 
             def lines(word: str) -> "Concordance":
-                title, span = (
-                    f"{labels.quoted(word)} in {name}",
-                    {"left": CONTEXT, "right": CONTEXT},
-                )
-                return self._concordance(title, "", _exactly(word), where=both, **span)
+                return self._concordance(f"{labels.quoted(word)} in {name}", word, both)
 
             advance(1)
             try:

@@ -48,13 +48,13 @@ def _reach(block: Block, found: Matches, left: int, right: int, within: str | No
 
 def near(block: Block, found: Matches, other: Matches, left: int, right: int) -> Bools:
     """Which matches have a match of `other` starting in their window."""
-    edges = np.append(block.words, block.bounds[-1])
+    words = block.words if len(block.words) else block.bounds
     opens, start, stop, closes = _reach(block, found, left, right, None)
+    # A place is out of range only on a side that has no words, which the last line rules out.
+    first, last = words.take(opens, mode="clip"), words.take(closes - 1, mode="clip")
     starts = other.starts
-    before = np.searchsorted(starts, found.starts) > np.searchsorted(starts, edges[opens])
-    after = np.searchsorted(starts, edges[closes - 1], "right") > np.searchsorted(
-        starts, found.stops
-    )
+    before = np.searchsorted(starts, found.starts) > np.searchsorted(starts, first)
+    after = np.searchsorted(starts, last, "right") > np.searchsorted(starts, found.stops)
     return np.asarray((before & (opens < start)) | (after & (closes > stop)))
 
 
