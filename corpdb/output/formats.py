@@ -30,7 +30,7 @@ SUFFIXES = {
     "": "table",
 }
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_575, 16_384, 32_767
-BATCH_ROWS = 100_000
+BATCH_ROWS = 20_000
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _LATEX = str.maketrans(

@@ -35,6 +35,9 @@ def start(
         "python_enable_replacements": False,
         "storage_compatibility_version": STORAGE_VERSION,
         "temp_directory": str(spill),
+        # Compress rows as they come, and skip the log: both would lengthen the commit.
+        "write_buffer_row_group_count": 1,
+        "checkpoint_threshold": "1KB",
         "threads": resources.threads,
         "memory_limit": f"{_limit(resources)}B",
     }
