@@ -4,11 +4,14 @@ import math
 import tempfile
 import threading
 import weakref
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from corpdb.errors import DataError
 
 
 class Spool:
@@ -25,11 +28,19 @@ class Spool:
             if array.nbytes <= self._room:
                 self._room -= array.nbytes
                 return array
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(prefix="corpdb-")  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            start = self._file.seek(0, 2)
-            self._file.write(np.ascontiguousarray(array).data)
+            try:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile(prefix="corpdb-")  # noqa: SIM115
+                    weakref.finalize(self, _discard, self._file)
+                start = self._file.seek(0, 2)
+                self._file.write(np.ascontiguousarray(array).data)
+                self._file.flush()
+            except OSError as error:
+                raise DataError(
+                    f"Counts cannot be set aside here: {error.strerror}. Set TMPDIR to a folder "
+                    "with room for them.",
+                    tempfile.gettempdir(),
+                ) from None
         return Spooled(self, start, array.shape, array.dtype)
 
     def fill(self, array: NDArray[Any], start: int) -> None:
@@ -38,6 +49,11 @@ class Spool:
         with self._lock:
             file.seek(start)
             file.readinto(array.data)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries again to write what a full disk refused.
+        file.close()
 
 
 @dataclass(frozen=True)

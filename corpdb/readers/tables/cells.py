@@ -1,15 +1,11 @@
 """A count table's cells, kept in a temporary file and put in order a batch at a time."""
 
-import tempfile
-import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import IO, Any
 
 import numpy as np
 
 from corpdb.arrays import Ints, cuts, offsets
-from corpdb.errors import DataError
+from corpdb.spool import Spool, Stored
 
 BATCH_ROWS = 1_000_000
 HELD_BYTES = 8_000_000
@@ -20,13 +16,11 @@ Rows = dict[str, Ints]
 
 
 class Cells:
-    """Rows with a `feature`, a `text` and any other columns. The file has no name to leave."""
+    """Rows with a `feature`, a `text` and any other columns."""
 
     def __init__(self, parts: Iterable[Rows]) -> None:
-        self._file = tempfile.SpooledTemporaryFile(HELD_BYTES)  # noqa: SIM115
-        weakref.finalize(self, _discard, self._file)
-        self._batches: list[tuple[int, dict[str, tuple[int, np.dtype[Any]]]]] = []
-        """For each batch, its length, and the place and type of each column."""
+        self._spool = Spool(HELD_BYTES)
+        self._batches: list[dict[str, Stored]] = []
         held: list[Rows] = []
         waiting = 0
         for part in parts:
@@ -39,32 +33,13 @@ class Cells:
             self._write(held)
 
     def _write(self, parts: list[Rows]) -> None:
-        places = {}
-        try:
-            for name in parts[0]:
-                column = np.concatenate([part[name] for part in parts])
-                places[name] = self._file.tell(), column.dtype
-                self._file.write(column.data)
-            self._file.flush()
-        except OSError as error:
-            raise DataError(
-                f"The counts cannot be sorted here: {error.strerror}. Set TMPDIR to a folder "
-                "with room for them.",
-                tempfile.gettempdir(),
-            ) from None
-        self._batches.append((len(column), places))
-
-    def _read(self, batch: int, name: str, start: int = 0, stop: int | None = None) -> Ints:
-        length, places = self._batches[batch]
-        place, kind = places[name]
-        self._file.seek(place + start * kind.itemsize)
-        rows = (length if stop is None else stop) - start
-        return np.frombuffer(self._file.read(rows * kind.itemsize), kind)
+        columns = ((name, np.concatenate([part[name] for part in parts])) for name in parts[0])
+        self._batches.append({name: self._spool.put(column) for name, column in columns})
 
     def read(self, *names: str) -> Iterator[Rows]:
         """Batches of these columns, with the rows in the order in which they came."""
-        for batch in range(len(self._batches)):
-            yield {name: self._read(batch, name).astype(np.int64) for name in names}
+        for batch in self._batches:
+            yield {name: batch[name][:].astype(np.int64) for name in names}
 
     def by_feature(self, numbers: Ints, *names: str) -> Iterator[Rows]:
         """Batches that each hold all the rows of some features, which `numbers` renumbers.
@@ -82,25 +57,19 @@ class Cells:
         # The copy has the same batches, each in the order of the shares: a share is a slice of each.
         bounds: list[list[int]] = []
 
-        def grouped(batch: int) -> Rows:
-            feature = self._read(batch, "feature")
+        def grouped(batch: dict[str, Stored]) -> Rows:
+            feature = batch["feature"][:]
             share = share_of.take(feature)
             rows = np.argsort(share, kind="stable")
             bounds.append(offsets(np.bincount(share, minlength=len(shares))).tolist())
-            columns = {name: self._read(batch, name) for name in names}
-            return {
-                n: c.take(rows) for n, c in {"feature": numbers.take(feature), **columns}.items()
-            }
+            columns = {"feature": numbers.take(feature), **{n: batch[n][:] for n in names}}
+            return {name: column.take(rows) for name, column in columns.items()}
 
-        copy = Cells(map(grouped, range(len(self._batches))))
-        for share in range(len(shares) if bounds else 0):
+        copy = list(zip(Cells(map(grouped, self._batches))._batches, bounds, strict=True))
+        for share in range(len(shares) if copy else 0):
             yield {
                 name: np.concatenate(
-                    [
-                        copy._read(i, name, *ends[share : share + 2])
-                        for i, ends in enumerate(bounds)
-                    ],
-                    dtype=np.int64,
+                    [batch[name][at[share] : at[share + 1]] for batch, at in copy], dtype=np.int64
                 )
                 for name in ("feature", *names)
             }
@@ -109,8 +78,3 @@ class Cells:
 def _narrow(column: Ints) -> Ints:
     """A column in the smallest type that holds it."""
     return column.astype(np.min_scalar_type(-1 - int(column.max(initial=0))))
-
-
-def _discard(file: IO[bytes]) -> None:
-    with suppress(OSError):  # Closing tries again to write what a full disk refused.
-        file.close()
