@@ -20,7 +20,7 @@ from corpdb.options import About, Where
 from corpdb.progress import progress
 from corpdb.resources import LEAST_MEMORY, Resources
 from corpdb.result import Result, command
-from corpdb.store.blocks import Block, has_heads
+from corpdb.store.blocks import Block, Cut, has_heads
 from corpdb.store.database import Database
 
 BATCH_ROWS = 250_000
@@ -107,24 +107,41 @@ def _ranges(db: Database, wanted: Bools, rows_per_text: int) -> Iterator[tuple[i
 
 
 def _sharing(db: Database) -> Resources:
-    """As many threads as have room for their batches, or one if a text is longer than a batch."""
+    """As many threads as have room for their batches."""
     memory, threads = db.resources.memory, db.resources.threads
-    short = np.diff(db.text_bounds()).max() <= BATCH_ROWS
-    return Resources(memory, min(threads, memory // LEAST_MEMORY)).sharing(bool(short))
+    return Resources(memory, min(threads, memory // LEAST_MEMORY))
+
+
+def _blocks(db: Database, wanted: Bools) -> Iterator[tuple[Block, int]]:
+    """Blocks of bounded size, each with the number of its text's sentences that come before it."""
+    lengths = np.diff(db.text_bounds())
+    for first, last in _ranges(db, wanted, 1):
+        # Only the last text of a run can be longer than a batch.
+        whole = last - int(lengths[last - 1] > BATCH_ROWS)
+        if first < whole:
+            yield Block(db, first, whole), 0
+        if whole < last and wanted[whole]:
+            breaks = Block(db, whole, last).breaks("s")
+            for a, b in cuts(breaks, BATCH_ROWS):
+                held = range(breaks[a], breaks[b])
+                yield Block(db, whole, last, Cut(held, held)), a
 
 
 def _tokens(db: Database, wanted: Bools, format: str | None, heads: bool) -> Iterator[pl.DataFrame]:
-    def made(ends: tuple[int, int]) -> pl.DataFrame:
-        block, own = Block(db, *ends), wanted[slice(*ends)]
+    def made(given: tuple[Block, int]) -> pl.DataFrame:
+        block, earlier = given
         if format == "vertical":
             rows = tokens.vertical_lines(block)
+        elif format == "conllu":
+            rows = tokens.conllu_lines(block, heads)
         else:
-            rows = (tokens.conllu_lines if format == "conllu" else tokens.token_rows)(block, heads)
+            rows = tokens.token_rows(block, heads).with_columns(pl.col("sentence_id") + earlier)
+        own = wanted[block.first : block.last]
         return (rows if own.all() else rows.filter(own[rows["@text"].to_numpy()])).drop("@text")
 
     for attribute in ("word", *db.annotations()):
         db.lexicon(attribute)  # Read here, or each thread would read its own.
-    return _sharing(db).map(made, _ranges(db, wanted, 1))
+    return _sharing(db).map(made, _blocks(db, wanted))
 
 
 def _counts(db: Database, wanted: Bools) -> Iterator[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""A block of texts as rows of tokens, as CoNLL-U or as vertical text."""
+"""A block of texts, or some sentences of a long one, as rows of tokens, as CoNLL-U or as vertical text."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def _attributes(block: Block) -> pl.DataFrame:
 def _heads(block: Block, sentence: Ints, number: Ints) -> pl.Series:
     """The number of each token's head in its sentence."""
     lengths = np.diff(block.breaks("s"))
-    head = np.where(block.heads != 0, number + block.heads, 0)
+    head = np.where(block.distances != 0, number + block.distances, 0)
     parsed = np.bincount(sentence, head != 0, len(lengths)) > 0
     known = (parsed | (lengths == 1))[sentence] & (head >= 0) & (head <= lengths[sentence])
     return pl.Series(head).set(pl.Series(~known), None)
@@ -53,9 +53,19 @@ def _lines(text: Ints, position: Ints, rank: int, line: pl.Series) -> pl.DataFra
     return pl.DataFrame({**keys, "line": line}).with_columns(rank=pl.lit(rank, pl.Int8))
 
 
-def _in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    ordered = pl.concat(parts).sort("@text", "position", "rank", maintain_order=True)
-    return ordered.select("@text", "line")
+def _edges(block: Block) -> Ints:
+    """Where its texts start, and the last one ends. In a slice, they can lie outside."""
+    return block.db.text_bounds()[block.first : block.last + 1] - block.offset
+
+
+def _in_order(block: Block, parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """The block's own lines. Where two slices meet, those of rank 0 end the first."""
+    lines = pl.concat(parts)
+    if block.cut:
+        place = pl.col("position") - (pl.col("rank") == 0).cast(pl.Int64)
+        ends_text = (pl.col("position") == block.bounds[-1]) & (pl.col("rank") == 4)
+        lines = lines.filter(place.is_between(0, block.bounds[-1], "left") | ends_text)
+    return lines.sort("@text", "position", "rank", maintain_order=True).select("@text", "line")
 
 
 def _one_line(name: str) -> pl.Expr:
@@ -104,7 +114,7 @@ def conllu_lines(block: Block, heads: bool) -> pl.DataFrame:
     ]
     parts = [
         _lines(text[ends - 1], ends, 0, pl.repeat("", len(ends), eager=True)),
-        _lines(np.arange(len(about)), block.bounds[:-1], 1, _joined(about, marks, "\n")),
+        _lines(np.arange(len(about)), _edges(block)[:-1], 1, _joined(about, marks, "\n")),
         _lines(text, np.arange(len(rows)), 4, _joined(rows, fields, "\t")),
     ]
     if "p" in db.span_names():
@@ -116,8 +126,8 @@ def conllu_lines(block: Block, heads: bool) -> pl.DataFrame:
         values = block.spans("s", name)
         starts = values["start"].to_numpy()
         comments = values.select(f"# {_key(name)} = " + _one_line("value")).to_series()
-        parts.append(_lines(text[starts], starts, 3, comments))
-    return _in_order(parts)
+        parts.append(_lines(text.take(starts, mode="clip"), starts, 3, comments))
+    return _in_order(block, parts)
 
 
 def vertical_header(db: Database) -> str:
@@ -142,8 +152,8 @@ def vertical_lines(block: Block) -> pl.DataFrame:
     names = {name: "id_" if name.lower() == "id" else _key(name) for name in about.columns}
     fields = [_one_line(name).str.replace_many(_XML).fill_null("") for name in rows.columns]
     parts = [
-        _lines(numbers, block.bounds[:-1], 1, _start_tags("text", about, names | {"text": "id"})),
-        _lines(numbers, block.bounds[1:], 4, pl.repeat("</text>", len(about), eager=True)),
+        _lines(numbers, _edges(block)[:-1], 1, _start_tags("text", about, names | {"text": "id"})),
+        _lines(numbers, _edges(block)[1:], 4, pl.repeat("</text>", len(about), eager=True)),
         _lines(text, np.arange(len(rows)), 3, _joined(rows, fields, "\t")),
     ]
     tags = []
@@ -157,9 +167,10 @@ def vertical_lines(block: Block) -> pl.DataFrame:
             "@start", "@stop", descending=[False, True], maintain_order=True
         )
         starts, stops = spans["@start"].to_numpy(), spans["@stop"].to_numpy()
-        parts.append(_lines(text[starts], starts, 2, spans["open"]))
-        parts.append(_lines(text[starts], stops, 0, spans["close"]).reverse())
-    return _in_order(parts)
+        owners = text.take(starts, mode="clip")
+        parts.append(_lines(owners, starts, 2, spans["open"]))
+        parts.append(_lines(owners, stops, 0, spans["close"]).reverse())
+    return _in_order(block, parts)
 
 
 def losses(db: Database, format: str, heads: bool) -> Iterator[str]:

@@ -11,6 +11,7 @@ import polars as pl
 
 from corpdb.arrays import Bools, Ints, cuts, offsets
 from corpdb.store.database import INDEXED_BYTES_PER_TOKEN, Database, kept
+from corpdb.store.writer import RUN
 
 T = TypeVar("T")
 
@@ -19,8 +20,6 @@ BYTES_PER_TOKEN = 270
 """A thread's budget for each token of its block, of which the work on it takes up to a third."""
 LEAST_MARGIN = 4096
 """Enough for most queries, which can then share their slices."""
-LONGEST_RUN = 32
-"""The most tokens in a row of corpdb_tokens."""
 
 
 class Margin(NamedTuple):
@@ -87,7 +86,7 @@ class Block:
 
     def _column(self, column: str) -> Ints:
         columns = f"{column}, start" if self.cut else column
-        runs = self._read(f"{columns} from corpdb_tokens where", LONGEST_RUN)
+        runs = self._read(f"{columns} from corpdb_tokens where", RUN)
         tokens = runs.to_series().explode(empty_as_null=False, keep_nulls=False).to_numpy()
         skip = self.cut.held.start - runs["start"][0] if self.cut else 0
         return tokens[skip : skip + self.bounds[-1]]
@@ -98,17 +97,21 @@ class Block:
         return self._get("types", lambda: self._column("type_ids"))
 
     @property
+    def distances(self) -> Ints:
+        """The distance from each token to its head; 0 for none."""
+        return self._get(
+            "heads", lambda: self._column("coalesce(heads, list_resize([0], len(type_ids), 0))")
+        )
+
+    @property
     def heads(self) -> Ints:
-        """The distance from each token to its head; 0 for none in the block."""
+        """The same, with 0 also where the head is outside the block."""
 
-        def read() -> Ints:
-            heads = self._column("coalesce(heads, list_resize([0], len(type_ids), 0))")
-            if not self.cut:
-                return heads
-            places = heads + np.arange(len(heads))
-            return np.where((places >= 0) & (places < len(heads)), heads, 0)
+        def inside() -> Ints:
+            places = self.distances + np.arange(self.bounds[-1])
+            return np.where((places >= 0) & (places < len(places)), self.distances, 0)
 
-        return self._get("heads", read)
+        return self._get("heads inside", inside) if self.cut else self.distances
 
     @property
     def words(self) -> Ints:

@@ -134,3 +134,18 @@ def test_batches_and_threads_change_no_byte(corpus, tmp_path, monkeypatch, suffi
         written.append(path.read_text())
     assert written[0] == written[1]
     assert "w38" in written[0]
+
+
+@pytest.mark.parametrize("suffix", ["conllu", "vrt", "csv"])
+@pytest.mark.parametrize(("source", "rows"), [("ud/UD_German-PUD", 20), ("gum/xml", 400)])
+def test_slices_of_long_texts_change_no_byte(
+    corpus, data, tmp_path, monkeypatch, source, rows, suffix
+):
+    corpus.import_texts(data / source)
+    where = f"text in {tuple(corpus.metadata()['text'][:4:2])}"
+    corpus.export(output=tmp_path / f"whole.{suffix}", where=where)
+    monkeypatch.setattr(export, "BATCH_ROWS", rows)
+    corpus.export(output=tmp_path / f"sliced.{suffix}", where=where)
+    whole = (tmp_path / f"whole.{suffix}").read_text()
+    assert whole.count("\n") > 60
+    assert (tmp_path / f"sliced.{suffix}").read_text() == whole
