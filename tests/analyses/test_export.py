@@ -65,7 +65,8 @@ def test_gum_comes_back(gum, corpus, tmp_path, monkeypatch, suffix):
 
 
 @pytest.mark.parametrize("source", ["gum/xml", "parlamint/ES-GA", "vertical/germaparl"])
-def test_spans_come_back_from_vertical(data, new_corpus, corpus, tmp_path, source):
+def test_spans_come_back_from_vertical(data, new_corpus, corpus, tmp_path, monkeypatch, source):
+    monkeypatch.setattr(export, "BATCH_ROWS", 3000)
     original = new_corpus("spans")
     original.import_texts(data / source)
     original.export(output=tmp_path / "out.vrt")
