@@ -19,7 +19,7 @@ def _cut(text: str) -> int:
     return found.end() if (found := _BLANK_LINE.match(text)) else text.rfind("\n") + 1
 
 
-def from_strings(texts: pl.DataFrame, strings: pl.Series, options: Options) -> Part:
+def from_strings(texts: pl.DataFrame, strings: pl.Series | list[str], options: Options) -> Part:
     """Tokenise a string for each of `texts`."""
     types, tokens, lengths, breaks = tokenise(strings, options.language)
     paragraphs = spans_between("p", offsets(lengths), breaks)
@@ -28,7 +28,7 @@ def from_strings(texts: pl.DataFrame, strings: pl.Series, options: Options) -> P
 
 def _part(options: Options, block: list[Passage]) -> Part:
     texts = text_rows([origin(passage.file) for passage in block])
-    part = from_strings(texts, pl.Series([passage.text for passage in block]), options)
+    part = from_strings(texts, [passage.text for passage in block], options)
     part.continues, part.complete = block[0].continues, block[-1].complete
     return part
 

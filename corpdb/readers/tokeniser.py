@@ -100,7 +100,7 @@ def split_words(text: str, language: str | None, *, wildcards: bool = False) -> 
     return (words if short else _without_clauses(words)[0]).to_list()
 
 
-def chunked(strings: pl.Series) -> tuple[pl.Series, Ints, Ints]:
+def chunked(strings: pl.Series | list[str]) -> tuple[pl.Series, Ints, Ints]:
     """Cut after spaces, tabs and line ends: the distinct chunks, their sequence, and its bounds.
 
     A chunk keeps the white space that follows it.
@@ -108,8 +108,10 @@ def chunked(strings: pl.Series) -> tuple[pl.Series, Ints, Ints]:
     from corpdb.readers.slices import Buffer
 
     text = Buffer(strings)
-    space = (text.bytes == ord(" ")) | (text.bytes - np.uint8(ord("\t")) < 2)
-    opens = np.empty(len(space) + 1, np.bool_)
+    # Two arrays serve every step, since fresh memory costs more than these comparisons.
+    space, opens = text.bytes == ord(" "), np.empty(len(text.bytes) + 1, np.bool_)
+    for other in b"\t\n":
+        space |= np.equal(text.bytes, other, out=opens[1:])
     np.greater(space[:-1], space[1:], out=opens[1:-1])
     opens[text.bounds] = True
     cuts = np.flatnonzero(opens)
@@ -162,7 +164,7 @@ def _types(chunks: pl.Series, language: str | None) -> tuple[pl.DataFrame, Ints,
     return pl.concat([words.to_frame("word"), others], how="diagonal"), tokens, np.diff(starts)
 
 
-def tokenise(strings: pl.Series, language: str | None) -> Tokens:
+def tokenise(strings: pl.Series | list[str], language: str | None) -> Tokens:
     """Split NFC strings with LF line ends."""
     from corpdb.readers.slices import expand
 
