@@ -175,15 +175,19 @@ def _store(writer: Writer, source: "Source", options: "Options") -> list[pl.Data
 
     options.advance = advance
     coming = batches(source.parts(options), options)
+    # The readers keep the cores busy, and more threads in DuckDB would only contend with them.
+    threads = options.resources.threads
+    writer.store.run(f"set threads = {(threads + 1) // 2:d}")
     with progress("Importing", source.size) as move, ThreadPoolExecutor(1) as pool:
         try:
-            for batch in coming if options.resources.threads == 1 else _ahead(coming, pool):
+            for batch in coming if threads == 1 else _ahead(coming, pool):
                 refuse_repeats(batch.texts)
                 writer.add_batch(batch)
                 frames.append(batch.texts)
         finally:
             # After an error or Ctrl-C, the reading thread must not go on to the end of its file.
             stopped.set()
+    writer.store.run(f"set threads = {threads:d}")
     return frames
 
 

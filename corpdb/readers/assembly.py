@@ -89,6 +89,9 @@ def place(texts: pl.DataFrame, row: int) -> tuple[str, int | None]:
 
 
 def _refuse_long_tokens(batch: Batch) -> None:
+    sizes = batch.types.select(pl.col(pl.String).str.len_bytes().max().fill_null(0))
+    if max(sizes.row(0)) <= MAX_TOKEN_LENGTH:
+        return
     long = pl.col(pl.String).str.len_chars() > MAX_TOKEN_LENGTH
     found = batch.types.select(pl.any_horizontal(long).fill_null(False)).to_series()
     if found.any() and len(uses := having(found.to_numpy(), batch.tokens)):

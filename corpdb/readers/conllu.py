@@ -10,7 +10,7 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from corpdb.arrays import Ints, offsets
+from corpdb.arrays import Ints, offsets, run_starts
 from corpdb.errors import DataError
 from corpdb.readers.base import Options, Part, composed, spans_between, spans_of, where
 from corpdb.readers.files import (
@@ -58,7 +58,7 @@ class _Lines:
     def fields(self, lines: Ints, first: int, last: int) -> tuple[pl.Series, Ints]:
         """The distinct texts from one field to another, and each line's place among them."""
         marks = self.first_mark.take(lines)
-        starts = self.marks.take(marks + first - 1) + 1 if first else self.starts.take(lines)
+        starts = self.marks.take(marks + (first - 1)) + 1 if first else self.starts.take(lines)
         return self.buffer.distinct(starts, self.marks.take(marks + last))
 
     def passage(self, lines: Ints) -> Ints:
@@ -117,10 +117,10 @@ def _heads(source: _Lines, rows: Ints, names: list[str], ids: Ints, bounds: Ints
     return np.where(heads > 0, heads - ids, 0).astype(np.int32)
 
 
-def _sentence_bounds(source: _Lines, ids: Ints, rows: Ints, blanks: Ints) -> Ints:
+def _sentence_bounds(source: _Lines, ids: Ints, rows: Ints, breaks: Ints) -> Ints:
     """Where each sentence starts, and the last one ends. Words must count up from 1."""
-    first = np.diff(np.searchsorted(blanks, rows), prepend=-1) > 0
-    bounds = np.append(np.flatnonzero(first), len(ids))
+    edges = np.concatenate([[0], np.searchsorted(rows, breaks), [len(ids)]])
+    bounds = edges[run_starts(edges)]
     expected = np.arange(len(ids)) - np.repeat(bounds[:-1], np.diff(bounds)) + 1
     for row in np.flatnonzero(ids != expected)[:1]:
         source.refuse(
@@ -186,13 +186,16 @@ def _comments(source: _Lines, numbers: Ints, starts: Ints, options: Options) -> 
     `starts` gives the first line of each sentence.
     """
     lines, codes = source.buffer.distinct(source.starts[numbers] + 1, source.stops[numbers])
-    key, value = composed(lines).str.splitn("=", 2).struct.unnest()
+    key, value = lines.str.splitn("=", 2).struct.unnest()
     keys, kinds = distinct_strings(key)
+    roles = _roles(composed(keys).str.strip_chars(), options)
+    has_value = (roles["attribute"].is_not_null() | roles["item"].is_not_null()).gather(kinds)
+    value = composed(value.set(~has_value, None)).str.strip_chars()
     sentences = np.searchsorted(starts, numbers)
     # Comments at the end of a file do not describe the next file's first sentence.
     follows = source.passage(np.append(starts, source.first[-1]))[sentences]
-    return _roles(keys.str.strip_chars(), options)[kinds.take(codes)].with_columns(
-        value=value.str.strip_chars().gather(codes),
+    return roles[kinds.take(codes)].with_columns(
+        value=value.gather(codes),
         line=numbers,
         sentence=sentences,
         attached=follows == source.passage(numbers),
@@ -308,7 +311,7 @@ class _Sentences:
         blank[unusual] = (source.text(unusual).str.strip_chars() == "").to_numpy()
         rows, ids = _words(source, np.flatnonzero(~comment & ~blank), names)
         self.types, self.tokens = _types(source, rows, names)
-        breaks = np.sort(np.concatenate([np.flatnonzero(blank), source.first[1:] - 0.5]))
+        breaks = np.sort(np.concatenate([np.flatnonzero(blank), source.first[1:]]))
         self.bounds = _sentence_bounds(source, ids, rows, breaks)
         self.heads = _heads(source, rows, names, ids, self.bounds)
         self.starts = rows[self.bounds[:-1]]
@@ -323,7 +326,9 @@ class _Sentences:
         texts, firsts, continues = documents.read(self.source, self.events, self.starts)
         edges = np.append(bounds[firsts], bounds[-1])
         paragraphs = spans_between("p", self.paragraphs, edges)
-        paragraphs = paragraphs.filter(np.isin(paragraphs["start"].to_numpy(), self.paragraphs))
+        paragraphs = paragraphs.filter(
+            paragraphs["start"].is_in(pl.Series(self.paragraphs).implode())
+        )
         spans = pl.concat([spans_of("s", bounds[:-1], bounds[1:]), paragraphs])
         return Part(
             texts,

@@ -21,6 +21,8 @@ from corpdb.readers.base import MAX_NAMES, ORIGIN, Options, flat
 from corpdb.readers.decoding import decode, decode_blocks
 
 MAX_PASSAGE = 40_000_000
+WHOLE_FILE = 1_000_000
+"""A file of up to this many bytes is decoded at once, which saves counting its lines."""
 
 SUFFIXES = re.compile(r"(?si)(.+?)(\.[a-z][a-z0-9]{0,7})??(\.gz|\.bz2|\.xz)?")
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']((?!utf|ucs)[\w.-]+)""", re.IGNORECASE)
@@ -91,7 +93,8 @@ class File:
 
     def strings(self, options: Options) -> Iterator[str]:
         """The file's text, cut at line ends if it is long."""
-        data = self.pieces(min(PIECE, options.block // 2))
+        size = PIECE if self.size > WHOLE_FILE else max(PIECE, self.size)
+        data = self.pieces(min(size, options.block // 2))
         first, second = next(data, b""), next(data, None)
         encoding = self.encoding(options, first)
         texts: Iterable[str]

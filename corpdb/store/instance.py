@@ -46,6 +46,6 @@ def start(
         f"set allowed_paths = [{', '.join(map(literal, files))}];"
         f"set allowed_directories = [{literal(str(folder))}];"
         "set enable_progress_bar = false; set enable_external_access = false;"
-        "set allowed_configs = ['memory_limit']; set lock_configuration = true"
+        "set allowed_configs = ['memory_limit', 'threads']; set lock_configuration = true"
     )
     return connection
