@@ -38,7 +38,8 @@ def tally(keys: Ints) -> tuple[Ints, Ints]:
     first = run_starts(keys)
     counts = np.full(len(first), len(keys))
     counts[:-1] = first[1:]
-    return keys.take(first), counts - first
+    counts -= first
+    return keys.take(first), counts
 
 
 def sum_by(groups: Ints, values: Ints, length: int) -> Ints:

@@ -111,6 +111,7 @@ def surroundings(
             edges = np.searchsorted(places, limits)
             codes = words.codes_of(block, places[edges[0] : edges[-1]])
             sizes = edges[1:] - edges[:-1]
+            del places
             counted[name] = (rows[selected], sizes[selected]), Piece.of(codes, rows, sizes, spool)
         return selection.tally(block, found.starts), counted
 
