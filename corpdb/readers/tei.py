@@ -99,6 +99,10 @@ class _Document:
         self.described: list[tuple[int, dict[str, str]]] = []
         self.people = dict(self.options.people)
         self.tokens: list[_Token] = []
+        self.leaf: dict[str, str] | None = None
+        """The attributes of an open token that is in no other and has only `text` in it so far.
+        Most end that way, and need no place in `tokens`."""
+        self.text = ""
         self.seen = self.tokenised = self.lost = False
         self.joins = self.trims = False
         """Whether the next text may go on with the last word; and does so despite spaces."""
@@ -134,20 +138,30 @@ class _Document:
         if len(path) > MAX_DEPTH:
             self.refuse(f"Elements are nested more than {MAX_DEPTH} deep.")
         self.seen = True
-        if not self.skipping and (
-            name in _TOKENS or (name == "c" and not self.tokens and (self.tokenised or given))
-        ):
-            self.tokens.append(_Token(name, given))
-            self.tokenised = True
-            return
-        parent, attributes = path[-2] if len(path) > 1 else "", _attributes(given)
-        self.reader.marked = len(self.reader.units.codes)
-        if self.header is None and not self.skipping and name in _HEADERS:
-            self.header = TreeBuilder()
-        if self.header is not None:
-            self.header.start(name, attributes)
-        if self.skipping or self.header is not None or self._is_editorial(name, parent):
+        if self.leaf is not None:
+            self.tokens.append(_Token(path[-2], self.leaf, self.text, bool(self.text.strip())))
+            self.leaf = None
+        if self.skipping:
             self.skipping += 1
+            if self.header is not None:
+                self.header.start(name, _attributes(given))
+        elif name in _TOKENS or (name == "c" and not self.tokens and (self.tokenised or given)):
+            self.tokenised = True
+            if self.tokens or self.depth is None:
+                self.tokens.append(_Token(name, given))
+            else:
+                self.leaf, self.text = given, ""
+        else:
+            self._start_markup(name, _attributes(given))
+
+    def _start_markup(self, name: str, attributes: dict[str, str]) -> None:
+        parent = self.path[-2] if len(self.path) > 1 else ""
+        self.reader.marked = len(self.reader.units.codes)
+        if name in _HEADERS:
+            self.header = TreeBuilder()
+            self.header.start(name, attributes)
+        if self.header is not None or self._is_editorial(name, parent):
+            self.skipping = 1
         elif not self.tokens:
             self._open(name, attributes)
 
@@ -197,7 +211,12 @@ class _Document:
         outline.begin_text(row, element.start)
 
     def end(self, tag: str) -> None:
-        name, self.reader.marked = self.path.pop(), len(self.reader.units.codes)
+        name = self.path.pop()
+        if self.leaf is not None:
+            self.reader.add(self.text, self.leaf)
+            self.leaf, self.joins = None, False
+            return
+        self.reader.marked = len(self.reader.units.codes)
         if self.skipping:
             self.skipping -= 1
             if self.header is not None:
@@ -253,17 +272,19 @@ class _Document:
             return
         # Inner tokens are the words, unless they spell only some of the outer one.
         if not token.inner or (token.own_text and any(t.text.strip() for t in token.inner)):
-            self.reader.add(token)
+            self.reader.add(token.text, token.given)
             return
         codes = self.reader.units.codes
         start = len(codes)
         for part in token.inner:
-            self.reader.add(part)
+            self.reader.add(part.text, part.given)
         if token.name == "mw":
             self.outline.span(Element("mw", start, _attributes(token.given)), len(codes))
 
     def characters(self, text: str) -> None:
-        if self.skipping:
+        if self.leaf is not None:
+            self.text += text
+        elif self.skipping:
             if self.header is not None:
                 self.header.data(text)
         elif self.tokens:
@@ -307,16 +328,15 @@ class _Reader:
         self._codes: dict[tuple[str, ...], int] = {}
         """The types in `units` by how their tokens are written, which saves reading them again."""
 
-    def add(self, token: _Token) -> None:
+    def add(self, text: str, given: dict[str, str]) -> None:
         """Add a token, unless it is blank."""
-        given = token.given
         if "xml:id" in given and "xml_id" not in self.wanted:
             del given["xml:id"]
-        written = (token.text, *given, *given.values())
+        written = (text, *given, *given.values())
         code = self._codes.get(written)
         if code is None:
             attributes = _attributes(given)
-            if not (word := token.text.strip() or attributes.get("norm", "").strip()):
+            if not (word := text.strip() or attributes.get("norm", "").strip()):
                 return
             pairs = (("word", word), *_annotation(attributes, self.wanted))
             code = self._codes[written] = self.units.type_of(pairs)
