@@ -11,8 +11,11 @@ from corpdb.batch import Batch
 from corpdb.errors import DataError, listing
 from corpdb.readers.base import BREAK, MAX_NAMES, MAX_TOKEN_LENGTH, Options, Part
 from corpdb.readers.sentences import having, missing_sentences
+from corpdb.resources import trim_heaps
 
 STRAY_SHARE = 0.005
+HUGE = 10_000_000
+"""From this many tokens in a batch, the memory of its parts is worth giving back."""
 
 
 def _moved(spans: pl.DataFrame, by: int) -> pl.DataFrame:
@@ -49,6 +52,8 @@ def _joined(parts: list[Part]) -> Batch:
         if heads is not None and part.heads is not None:
             heads[at : at + len(part.tokens)] = part.heads
         part.tokens, part.heads = tokens[:0], None  # So that a huge text is not held twice.
+        if len(tokens) > HUGE:
+            trim_heaps()
     types = stacked(part.types for part in parts)
     placed = list(zip(parts, positions, strict=False))
     return Batch(

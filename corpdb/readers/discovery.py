@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -45,8 +45,9 @@ def _walk(
     """The files below a folder. One that is linked twice is read once."""
     seen.add(os.path.realpath(folder))
     with readable(folder), os.scandir(folder) as entries:
-        found = sorted(entries, key=os.DirEntry.is_symlink)
-    for entry in found:
+        found = deque(sorted(entries, key=os.DirEntry.is_symlink))
+    while found:
+        entry = found.popleft()  # Let go, since it will hold all that `stat` tells.
         name = prefix + _nfc(entry.name)
         if entry.is_file():
             yield File(entry.path, name, root, entry.stat().st_size)

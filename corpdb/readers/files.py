@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ class File:
         parts = SUFFIXES.fullmatch(self.name)
         assert parts
         self.id, self.suffix, self.compression = parts.groups("")
-        self.suffix, self.compression = self.suffix.lower(), self.compression.lower()
+        self.suffix, self.compression = sys.intern(self.suffix.lower()), self.compression.lower()
 
     def pieces(self, size: int = PIECE) -> Iterator[bytes]:
         """The file's bytes, decompressed."""

@@ -5,9 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corpdb.arrays import Ints, offsets
+
+_HEAP = pa.system_memory_pool()
+"""NumPy's heap. Arrow's own would hold 70 MB more."""
 
 
 class Buffer:
@@ -40,7 +44,7 @@ class Buffer:
 
     def strings(self, starts: Ints, stops: Ints) -> pl.Series:
         """The text of each stretch. They are in order and do not overlap."""
-        return pl.Series(self._stretches(starts, stops).drop_null())
+        return pl.Series(pc.drop_null(self._stretches(starts, stops), memory_pool=_HEAP))
 
     def distinct(self, starts: Ints, stops: Ints | None = None) -> tuple[pl.Series, Ints]:
         """The distinct texts of the stretches, and each one's place among them.
@@ -70,9 +74,8 @@ def expand(items: Ints, sizes: Ints, codes: Ints) -> tuple[Ints, Ints]:
     Returns the result, and for each of `codes` (and the end) the place at which it starts there.
     """
     bounds = _wrapped(offsets(sizes).astype(np.int32))
-    lists = pa.ListArray.from_arrays(bounds, _wrapped(items.astype(np.int32, copy=False))).take(
-        _wrapped(codes)
-    )
+    lists = pa.ListArray.from_arrays(bounds, _wrapped(items.astype(np.int32, copy=False)))
+    lists = pc.take(lists, _wrapped(codes), memory_pool=_HEAP)
     return _unwrapped(lists.values), _unwrapped(lists.offsets)
 
 
@@ -88,5 +91,5 @@ def _unwrapped(array: Any) -> Ints:
 
 
 def _encoded(array: Any) -> tuple[pl.Series, Ints]:
-    found = array.dictionary_encode()
+    found = pc.dictionary_encode(array, memory_pool=_HEAP)
     return pl.Series(found.dictionary), _unwrapped(found.indices)

@@ -16,10 +16,10 @@ import duckdb.func
 import polars as pl
 
 from corpdb.errors import DataError
-from corpdb.resources import Resources
+from corpdb.resources import Resources, trim_heaps
 from corpdb.store.backlog import Backlog
 from corpdb.store.cache import Cache
-from corpdb.store.instance import STORAGE_VERSION, start
+from corpdb.store.instance import STORAGE_VERSION, shed_written, start
 from corpdb.store.scripts import identifier, literal, public_objects, script
 
 FORMAT_VERSION = 1
@@ -76,6 +76,8 @@ class Store:
         self.resources = resources
         self.cache = Cache(resources.memory // 4)
         self._inserts: Backlog | None = None
+        self._inserted = 0
+        """The bytes inserted since DuckDB last dropped what it had written."""
         self.analyses = 0
         """How many analyses have begun."""
         self._revision: str | None = None
@@ -247,14 +249,20 @@ class Store:
         """
         connection, inserts = self._connection, self._inserts
         assert connection and inserts
+        size = int(frame.estimated_size())
 
         def write() -> None:
             with _tables(connection, {"new_rows": frame}):
                 connection.execute(f"insert into {identifier(table)} by name from new_rows")
+            self._inserted += size
+            if self._inserted > self.resources.spare // 8:
+                self._inserted = 0
+                shed_written(connection, self.resources)
+                trim_heaps()
 
         if len(frame):
             with self._lock:
-                inserts.add(write, int(frame.estimated_size()))
+                inserts.add(write, size)
 
     def prepare(
         self, name: str, functions: Mapping[str, tuple[Any, list[str], str]] | None = None

@@ -115,7 +115,7 @@ class Database:
         found = self.store.read(sql, values)
         if not self.store.writing:
             with suppress(DataError):  # Another query is using the memory.
-                self.store.run(shedding(self.resources))
+                self.store.run(shedding(self.resources, self.resources.spare // 16))
         return found
 
     @kept

@@ -1,6 +1,7 @@
 """How DuckDB is started: its share of the budget, and the files that it may reach."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,19 @@ def _limit(resources: Resources) -> int:
     return max(LEAST_DUCKDB_MEMORY, resources.memory // 4)
 
 
-def shedding(resources: Resources) -> str:
-    """Statements that make DuckDB drop most of what it has read, which it keeps up to its limit."""
-    return (
-        f"set memory_limit = '{resources.spare // 16}B'; set memory_limit = '{_limit(resources)}B'"
-    )
+def shedding(resources: Resources, keep: int) -> str:
+    """Statements that make DuckDB drop all but `keep` bytes. It keeps blocks up to its limit."""
+    return f"set memory_limit = '{keep}B'; set memory_limit = '{_limit(resources)}B'"
+
+
+def shed_written(connection: duckdb.DuckDBPyConnection, resources: Resources) -> None:
+    """Drop the blocks that are in the file by now, and keep the rows that are not."""
+    # On another connection, since a failure would end this one's transaction.
+    with connection.cursor() as other, suppress(duckdb.OutOfMemoryException):
+        [(pending,)] = other.execute(
+            "select sum(memory_usage_bytes) from duckdb_memory() where tag != 'BASE_TABLE'"
+        ).fetchall()
+        other.execute(shedding(resources, pending + resources.spare // 64))
 
 
 def start(

@@ -11,6 +11,8 @@ from corpdb.folding import fold, is_word
 from corpdb.store.database import Database
 
 RESERVED = ("text", "position", "lower", "is_word", "head")
+TYPES_AT_ONCE = 500_000
+"""The parts of a huge text each list their own types, which makes millions of rows."""
 
 
 class _Index:
@@ -143,6 +145,12 @@ class Vocabulary:
 
         `uses` counts each row's tokens. A row that has none is not stored.
         """
+        slices = [slice(at, at + TYPES_AT_ONCE) for at in range(0, len(types) or 1, TYPES_AT_ONCE)]
+        found = [self._encode(types[part], uses[part]) for part in slices]
+        type_ids, feature_ids, words = map(np.concatenate, zip(*found, strict=True))
+        return type_ids, feature_ids, words
+
+    def _encode(self, types: pl.DataFrame, uses: Ints) -> tuple[Ints, Ints, Bools]:
         index, features = self._types, self._type_features
         types = self._in_slots(types)
         keys = _keys(types)

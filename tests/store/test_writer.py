@@ -1,5 +1,6 @@
 import datetime
 
+import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
@@ -61,3 +62,15 @@ def test_rows_that_fail_behind_the_writer_undo_the_transaction(tmp_path, threads
         assert corpus.store.read("select text from corpdb_texts").rows() == [("a",)]
         corpus.import_texts({"b": "three"})
         assert corpus.sizes("words").tolist() == [2, 1]
+
+
+def test_written_blocks_do_not_pile_up_in_memory(tmp_path):
+    hits = np.random.default_rng(1).integers(1, 2**62, 8_000_000)
+    with corpdb.open(tmp_path / "c.duckdb", create=True, memory="500MB") as db:
+        with writing(db) as writer:
+            for feature, some in enumerate(np.split(hits, 16)):
+                texts = np.arange(len(some), dtype=np.int32)
+                writer.add_counts(np.full_like(texts, feature), texts, some)
+            held = db.store.read("select sum(memory_usage_bytes)::bigint from duckdb_memory()")
+        assert held.item() < hits.nbytes / 2
+        assert (db.store.read("select hits from corpdb_counts")["hits"].to_numpy() == hits).all()

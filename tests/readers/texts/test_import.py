@@ -55,6 +55,7 @@ def test_running_text_is_near_its_count_of_spaced_words(
 
 def test_counts_agree_with_tokens_over_slices_and_later_imports(corpus, monkeypatch):
     monkeypatch.setattr("corpdb.store.writer.SLICE", 3)
+    monkeypatch.setattr("corpdb.store.vocabulary.TYPES_AT_ONCE", 2)
     corpus.import_texts({"a": "The the, cat ʼ ' the cat the", "b": "", "c": "cat dog"})
     corpus.import_texts({"d": [("cat", "N"), ("Dog", "N"), "cat"]})
     tokens = corpus.store.read("select text, lower from token_view").rows()
