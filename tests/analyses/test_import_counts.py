@@ -137,6 +137,10 @@ def test_a_size_is_no_part_of_the_row_sums(corpus):
     [
         ("age", [30, 41, 19, 72, 55], 0),
         ("Age", [30, 41, 19, 72, 55], 60),
+        ("age_years", [30, 41, 19, 72, 55], 0),
+        ("AgeAtRecording", [30, 41, 19, 72, 55], 0),
+        ("id_number", [30, 41, 19, 72, 55], 0),
+        ("years_of_english", [3, 4, 1, 7, 5], 0),
         ("sex", [0, 1, 1, 0, 1], 0),
         ("period", [1, 1, 2, 3, 3], 0),
         ("seq", [1, 2, 3, 4, 5], 0),
@@ -163,6 +167,7 @@ def test_numbers_that_could_be_either_are_refused_until_named(corpus, name, valu
     [
         ("year", [3, 0, 1, 7, 2], 60),
         ("n_year", [3, 1, 1, 7, 2], 0),
+        ("date_count", [3, 1, 1, 7, 2], 0),
         ("time", [3, 1, 1, 7, 2], 0),
         ("passage", [3, 1, 1, 7, 2], 0),
         ("the", [1050, 1400, 2050, 1200, 1600], 0),
@@ -189,6 +194,8 @@ def test_words_stay_counts(corpus, name, values, more):
         (WIDE.replace("NA", "007"), r"line 3: The id '007' is repeated \(first on line 2\)"),
         (WIDE.replace("NA", ""), "line 3: The id in 'id' is empty"),
         (WIDE + "Total,,9999,9,9\n", "line 4: 'Total' is no text"),
+        (LONG + "Total,,9999,all,9\n", "line 5: 'Total' is no text"),
+        (LONG + "Total,,,,9\n", "line 5: The feature in 'feature' is empty"),
         ("id,words,x\n", "no rows"),
         (LONG + "NA,law,900,will,2\n", "line 5: 'will' has a second row for 'NA'"),
         (LONG + "NA,law,901,may,2\n", "line 5: The size of 'NA' differs"),
@@ -230,6 +237,67 @@ def test_a_long_table_without_sizes_sums_its_counts(corpus, load, monkeypatch):
     assert corpus.sizes("row-sums").tolist() == [sum(range(i, 90, 3)) for i in range(3)]
     assert corpus.metadata().rows() == [("t0", 0), ("t1", 1), ("t2", 2)]
     assert "sum of its counts" in result.notes[0]
+
+
+BARE = "id,word,count\nA,must,3\nA,all,3\nB,must,2\nB,all,4\n"
+
+
+def bare(size_a, size_b):
+    return [
+        ("A", "all", 3, size_a),
+        ("A", "must", 3, size_a),
+        ("B", "all", 4, size_b),
+        ("B", "must", 2, size_b),
+    ]
+
+
+@pytest.mark.parametrize("lines", [1, 1000])
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(BARE + row for row in ("Total,all,12", "Total,Total,12", "TOTAL,-,12", "Sum,NA,12")),
+        *(BARE + row for row in ("Total,,12", ",Grand Total,12", "all,must,5\nall,all,7")),
+        BARE.replace("\nA,must", "\nTotal,must,5\nTotal,all,7\nA,must"),
+        BARE + "A,Total,6\nB,Total,6\nTotal,must,5\nTotal,all,7\nTotal,Total,12",
+    ],
+)
+def test_a_long_tables_totals_are_left_out(corpus, load, monkeypatch, content, lines):
+    monkeypatch.setattr(delimited, "BATCH_LINES", lines)
+    result = load(content)
+    assert stored(corpus) == bare(6, 6)
+    assert any("the sum of the rest" in note for note in result.notes)
+
+
+def test_a_total_leaves_no_mark_on_the_metadata(corpus, load):
+    load(LONG.replace("\nNA", "\nTotal,-,2100,all,7\nNA"))
+    assert stored(corpus) == COUNTS
+    assert corpus.metadata()["genre"].to_list() == ["news", "law"]
+
+
+def test_texts_and_words_that_are_only_called_like_totals_stay(corpus, load):
+    result = load(BARE + "ALL,total,9\nALL,must,1\n").rows()[0]
+    assert (result["texts"], result["features"], result["size"]) == (3, 3, 22)
+
+
+@pytest.mark.parametrize("name", ["words", "total_words", "Text length", "Tokens (n)"])
+@pytest.mark.parametrize("place", ["column", "meta", "rows"])
+def test_a_long_table_finds_its_sizes(corpus, place, name):
+    table, sizes = pl.read_csv(BARE.encode()), pl.DataFrame({"id": ["A", "B"], name: [100, 200]})
+    if place == "column":
+        table = table.join(sizes, "id")
+    elif place == "rows":
+        table = table.vstack(sizes.select("id", word=pl.lit(name), count=name))
+    result = corpus.import_counts(table, meta=sizes if place == "meta" else None)
+    assert stored(corpus) == bare(100, 200)
+    assert f"The sizes are in {name!r}. --size names others." in result.notes
+    corpus.import_counts(table, size="row-sums", replace=True)
+    assert stored(corpus) == bare(6, 6)
+
+
+def test_two_sizes_in_the_metadata_need_a_choice(load):
+    sizes = pl.DataFrame({"id": ["A", "B"], "words": [100, 200], "tokens": [120, 230]})
+    with pytest.raises(UsageError, match=r"--size .*words, tokens"):
+        load(BARE, meta=sizes)
 
 
 def test_a_text_with_a_size_and_no_row_has_no_hits(corpus, load):

@@ -37,9 +37,9 @@ class Cells:
         self._batches.append({name: self._spool.put(column) for name, column in columns})
 
     def read(self, *names: str) -> Iterator[Rows]:
-        """Batches of these columns, with the rows in the order in which they came."""
+        """Batches of these columns, or else of all, with the rows in the order in which they came."""
         for batch in self._batches:
-            yield {name: batch[name][:].astype(np.int64) for name in names}
+            yield {name: batch[name][:].astype(np.int64) for name in names or batch}
 
     def by_feature(self, numbers: Ints, *names: str) -> Iterator[Rows]:
         """Batches that each hold all the rows of some features, which `numbers` renumbers.

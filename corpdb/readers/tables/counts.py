@@ -1,13 +1,15 @@
 """What the layouts of a count table have in common: ids, sizes and metadata."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from corpdb.arrays import Ints
-from corpdb.errors import DataError, UsageError, unknown
+from corpdb.errors import DataError, UsageError, listing, unknown
 from corpdb.readers.tables.cells import Cells
 from corpdb.readers.tables.metadata import keyed, match_rows
 from corpdb.readers.tables.table import ID_NAMES, Table, plain, unnamed
@@ -18,6 +20,11 @@ ROW_SUMS = "row-sums"
 SIZE_NAMES = (
     *("size", "words", "n_words", "word_count", "tokens", "n_tokens", "token_count"),
     *("length", "total"),
+)
+LONGER_SIZE_NAME = re.compile(
+    r"(total|text|doc|document|corpus|n|num|no|number)?(of)?"
+    r"(words|tokens|size|length|len|(word|token)(count|total))(in(words|tokens)|n|total|count)?"
+    r"|grandtotal|totals"
 )
 
 
@@ -100,6 +107,43 @@ def size_name(table: Table, request: Request, name: str) -> str:
         ]
         raise UsageError(f"{table.name}: {unknown(kind, name, known)}")
     return found or ROW_SUMS
+
+
+def is_size_name(name: str) -> bool:
+    """Whether a name is like `words`, `total_words` or `Tokens (n)`."""
+    letters = re.sub(r"\W", "", plain(name))
+    return letters in map(plain, SIZE_NAMES) or bool(LONGER_SIZE_NAME.fullmatch(letters))
+
+
+def likely_sizes(table: Table, request: Request, taken: Sequence[str | None] = ()) -> list[str]:
+    """The columns of numbers that are named as sizes are: the table's, or else the metadata's.
+
+    Those with one of the usual names rule out the others.
+    """
+    places = [table] if request.meta is None else [table, request.meta]
+    for usual, place in product((True, False), places):
+        named = (
+            dict.fromkeys(filter(None, map(place.find, SIZE_NAMES)))
+            if usual
+            else filter(is_size_name, place.frame.columns)
+        )
+        free = (name for name in named if place is not table or name not in taken)
+        if found := [name for name in free if numeric_share(place.frame[name]) > 0.5]:
+            return found
+    return []
+
+
+def sizes_note(name: str) -> str:
+    """Say which sizes were taken unasked."""
+    return f"The sizes are in {name!r}. --size names others."
+
+
+def no_size(table: Table, kind: str, names: Iterable[str]) -> UsageError:
+    """The error for sizes that cannot be told."""
+    return UsageError(
+        f"Say with --size which {kind} of {table.name} has each text's size: {listing(names)}. "
+        f"If the counts add up to it, use --size {ROW_SUMS}."
+    )
 
 
 def sizes_from(meta: Table, column: str, ids: pl.Series) -> Ints:

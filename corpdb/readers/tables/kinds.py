@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from corpdb.arrays import Bools, Floats, Ints
-from corpdb.readers.tables.counts import SIZE_NAMES
+from corpdb.readers.tables.counts import is_size_name
 from corpdb.readers.tables.numerals import is_missing, read_numbers, readings
 from corpdb.readers.tables.table import ID_NAMES, Table, as_text, plain
 from corpdb.readers.tables.values import CODE, end_to_end
@@ -30,7 +30,7 @@ OWNERS = frozenset(
 MEASURES = frozenset(
     "year yr month day date decade century period born birthyear age sex gender grade level "  # noqa: SIM905
     "score rating rank class group cohort wave volume issue chapter page edition "
-    "id code category".split()
+    "id code category years yrs months".split()
 )
 COUNT_MARKS = frozenset(("n", "num", "count", "freq", "f", "hits"))
 
@@ -57,7 +57,7 @@ def _kind(name: str, values: Floats, rest: Floats, sizes: Ints | None, many: boo
         return "metadata"
     if len(values) >= LEAST_SERIAL and values[0] <= 1 and (np.diff(values) == 1).all():
         return "either"
-    is_size = sizes is None and plain(name) in map(plain, SIZE_NAMES)
+    is_size = sizes is None and is_size_name(name)
     if is_size and rest.any() and (values >= rest).all():
         return "metadata"
     known = np.isfinite(values)
@@ -66,11 +66,12 @@ def _kind(name: str, values: Floats, rest: Floats, sizes: Ints | None, many: boo
         size = (rest if sizes is None else sizes)[known].clip(1)
         if np.log(values[known] / size).std() >= np.log(values[known]).std() * (1 - 1e-9):
             return "either"
-    named = last in MEASURES or (last in OWNERS and not others and not many)
+    named = not MEASURES.isdisjoint([*others, last]) or (last in OWNERS and not others and not many)
     if plain(name) in ID_NAMES:
         named = len(np.unique(values)) == len(values) >= LEAST_SERIAL
     # In a list of words, some text lacks any word that has such a name.
-    if named and not COUNT_MARKS.intersection(others) and not (many and (values == 0).any()):
+    marks = others if last == "num" else [*others, last]
+    if named and COUNT_MARKS.isdisjoint(marks) and not (many and (values == 0).any()):
         return "either"
     return "counts"
 

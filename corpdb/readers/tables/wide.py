@@ -1,6 +1,5 @@
 """Count tables with a row for each text, or a column for each."""
 
-import re
 import shlex
 from dataclasses import replace
 from pathlib import PurePath
@@ -13,20 +12,22 @@ from corpdb.errors import DataError, UsageError, listing
 from corpdb.readers.tables.cells import Cells
 from corpdb.readers.tables.counts import (
     ROW_SUMS,
-    SIZE_NAMES,
     Counts,
     Request,
     above_size,
     id_columns,
     is_row_numbers,
     labels,
+    likely_sizes,
+    no_size,
     size_name,
     sizes_from,
+    sizes_note,
 )
 from corpdb.readers.tables.kinds import MANY_COLUMNS, column_kinds
 from corpdb.readers.tables.metadata import described, refuse_repeats
 from corpdb.readers.tables.table import Table, from_cells
-from corpdb.readers.tables.totals import without_totals
+from corpdb.readers.tables.totals import false_total, without_totals
 from corpdb.readers.tables.values import CODE, count_matrix, counts, end_to_end, numeric_share
 
 HEADER = "(header)"
@@ -93,20 +94,12 @@ def _ids(table: Table, request: Request, notes: list[str]) -> tuple[pl.Series, l
 def _default_size(table: Table, request: Request, notes: list[str]) -> str:
     if request.size is not None:
         return size_name(table, request, request.size)
-    for place in [table] if request.meta is None else [table, request.meta]:
-        named = filter(None, map(place.find, SIZE_NAMES))
-        found = {name for name in named if numeric_share(place.frame[name]) > 0.5}
-        if len(found) == 1:
-            notes.append(f"The sizes are in {min(found)!r}. --size names others.")
-            return min(found)
-        if found:
-            break
-    kind = "column" if table.column_lines is None else "row"
-    raise UsageError(
-        f"Say with --size which {kind} of {table.name} has each text's size: "
-        f"{listing(c for c in table.frame.columns if c != HEADER)}. If the counts add up to "
-        f"it, use --size {ROW_SUMS}."
-    )
+    found = likely_sizes(table, request)
+    if len(found) != 1:
+        kind = "column" if table.column_lines is None else "row"
+        raise no_size(table, kind, (c for c in table.frame.columns if c != HEADER))
+    notes.append(sizes_note(found[0]))
+    return found[0]
 
 
 def _count_columns(
@@ -140,10 +133,8 @@ def wide_counts(table: Table, request: Request) -> Counts:
     table = without_totals(table)
     notes = list(table.notes)
     ids, id_names = _ids(table, request, notes)
-    if len(ids) > 2 and re.fullmatch(r"(?i)(grand )?totals?:?", ids[-1]):
-        raise table.error(
-            f"{ids[-1]!r} is no text, nor the sum of the others. Delete it.", len(ids) - 1
-        )
+    if problem := false_total(ids):
+        raise table.error(problem, len(ids) - 1)
     asked = _asked(table, request)
     own_sizes = [size for _, size in asked.values()]
     default = "" if asked and all(own_sizes) else _default_size(table, request, notes)
