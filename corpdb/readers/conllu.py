@@ -149,14 +149,11 @@ def _types(source: _Lines, rows: Ints, names: list[str]) -> tuple[pl.DataFrame, 
         groups, tokens = more, codes
     for code in where(groups["word"].str.strip_chars() == "")[:1]:
         source.refuse(rows[tokens == code][0], "The word is empty.")
-    # An underscore means "not given", except as the lemma of an underscore.
-    given = (
-        pl.when(~pl.col(name).is_in(["_", ""]) | (pl.col("word") == "_") & (name == "lemma")).then(
-            name
-        )
-        for name in groups.columns
-        if name != "word"
-    )
+    # An underscore means "not given", except as the lemma of an underscore that has tags.
+    filled = {name: ~pl.col(name).is_in(["_", ""]) for name in groups.columns if name != "word"}
+    if "lemma" in filled:
+        filled["lemma"] |= (pl.col("word") == "_") & pl.any_horizontal(filled.values())
+    given = (pl.when(kept).then(name) for name, kept in filled.items())
     types = groups.select("word", *given)
     return types.select(c for c in types if c.name == "word" or c.null_count() < len(c)), tokens
 

@@ -77,6 +77,8 @@ class _Token:
 
     name: str
     given: dict[str, str]
+    depth: int
+    """How many open elements lie around it."""
     text: str = ""
     own_text: bool = False
     inner: list["_Token"] | None = None
@@ -139,7 +141,8 @@ class _Document:
             self.refuse(f"Elements are nested more than {MAX_DEPTH} deep.")
         self.seen = True
         if self.leaf is not None:
-            self.tokens.append(_Token(path[-2], self.leaf, self.text, bool(self.text.strip())))
+            own_text = bool(self.text.strip())
+            self.tokens.append(_Token(path[-2], self.leaf, len(path) - 2, self.text, own_text))
             self.leaf = None
         if self.skipping:
             self.skipping += 1
@@ -148,7 +151,7 @@ class _Document:
         elif name in _TOKENS or (name == "c" and not self.tokens and (self.tokenised or given)):
             self.tokenised = True
             if self.tokens or self.depth is None:
-                self.tokens.append(_Token(name, given))
+                self.tokens.append(_Token(name, given, len(path) - 1))
             else:
                 self.leaf, self.text = given, ""
         else:
@@ -227,7 +230,7 @@ class _Document:
                 self.joins = False
         elif not self.tokens:
             self._close()
-        elif name == self.tokens[-1].name and (name != "c" or len(self.tokens) == 1):
+        elif len(self.path) == self.tokens[-1].depth:
             self._end_token(self.tokens.pop())
 
     def _end_header(self) -> None:

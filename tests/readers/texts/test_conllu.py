@@ -25,6 +25,10 @@ SAMPLE = (
 )
 
 
+def test_an_underscore_with_no_tags_has_no_lemma(read, write):
+    assert read(write("f.conllu", "1" + "\t_" * 9)).tokens == {"f": [{"word": "_"}]}
+
+
 def test_documents_tokens_and_comments(read, write):
     found = read(write("f.conllu", SAMPLE))
     assert found.words == {"a": ["de", "le", "#", "10 000"], "b": ["_"]}

@@ -23,6 +23,7 @@ def tei(body, header=""):
         ("<sp><speaker>LEAR</speaker><l>Blow</l><l>winds</l></sp>", "Blow winds"),
         ('<s><w>del<w norm="de"/><w norm="el"/></w> <w>M<hi>r</hi></w>!</s>', "de el Mr !"),
         ("<s><w>caf&eacute;</w><w> <w>a</w><w>b</w></w><w>x<w>y</w></w><w/></s>", "café a b xy"),
+        ('<s><c type="x">?<c>!</c></c><w>so</w></s>', "?! so"),
     ],
 )
 def test_running_text(read, write, body, words):
