@@ -47,7 +47,8 @@ class Bench:
             done = subprocess.run(
                 [*watch, *map(str, command)],
                 cwd=cwd,
-                env=os.environ | (env or {}),
+                # With no cached bytecode, every process would compile its libraries.
+                env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (env or {}),
                 stdout=output,
                 stderr=subprocess.PIPE,
                 text=True,
