@@ -294,6 +294,12 @@ def test_a_long_table_finds_its_sizes(corpus, place, name):
     assert stored(corpus) == bare(6, 6)
 
 
+@pytest.mark.parametrize("name", ["corpus_size", "word_length", "len"])
+def test_sizes_of_other_things_are_not_the_texts(corpus, name):
+    corpus.import_counts(pl.read_csv(BARE.encode()).with_columns(pl.lit(50).alias(name)))
+    assert stored(corpus) == bare(6, 6)
+
+
 def test_two_sizes_in_the_metadata_need_a_choice(load):
     sizes = pl.DataFrame({"id": ["A", "B"], "words": [100, 200], "tokens": [120, 230]})
     with pytest.raises(UsageError, match=r"--size .*words, tokens"):

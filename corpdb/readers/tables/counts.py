@@ -22,9 +22,9 @@ SIZE_NAMES = (
     *("length", "total"),
 )
 LONGER_SIZE_NAME = re.compile(
-    r"(total|text|doc|document|corpus|n|num|no|number)?(of)?"
-    r"(words|tokens|size|length|len|(word|token)(count|total))(in(words|tokens)|n|total|count)?"
-    r"|grandtotal|totals"
+    r"(total|text|doc|document|n|num|no|number)?(of)?"
+    r"(words|tokens|size|length|(word|token)(count|total))(in(words|tokens)|n|total|count)?"
+    r"|(text|doc)len|grandtotal|totals"
 )
 
 
