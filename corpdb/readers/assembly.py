@@ -156,7 +156,7 @@ def _finished(batch: Batch, options: Options) -> Batch:
 def batches(parts: Iterable[Part], options: Options) -> Iterator[Batch]:
     """Gather parts into batches. Their `texts` still say where each text comes from."""
     held: list[Part] = []
-    size, enough = 0, options.at_once // 10
+    size, enough = 0, options.at_once() // 10
 
     def whole() -> Batch:
         joined = _joined(held)
@@ -180,8 +180,8 @@ def batches(parts: Iterable[Part], options: Options) -> Iterator[Batch]:
             held.append(last)
             size = len(last.tokens)
         held.append(part)
-        # A span's attribute costs about as much to store as ten tokens.
-        size += len(part.tokens) + len(part.texts) + 10 * len(part.span_values)
+        # A span's attribute takes about as much memory as two tokens.
+        size += len(part.tokens) + len(part.texts) + 2 * len(part.span_values)
         if size >= enough and part.complete:
             yield whole()
             size = 0

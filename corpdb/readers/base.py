@@ -62,10 +62,9 @@ class Options:
     people: dict[str, dict[str, str]] = field(default_factory=dict)
     """What TEI person lists say about each speaker."""
 
-    @property
-    def at_once(self) -> int:
+    def at_once(self, most_blocks: int = 1) -> int:
         """How many characters of short files to parse together."""
-        return min(self.block, self.resources.memory // 250)
+        return min(most_blocks * self.block, 1_000_000 + self.resources.spare // 100)
 
     def note(self, message: str) -> None:
         """Tell the user something, once."""

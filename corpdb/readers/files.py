@@ -158,14 +158,17 @@ def lines_of(block: list[Passage]) -> tuple[pl.Series, Ints]:
 
 
 def blocks(
-    files: Iterable[File], options: Options, cut: Callable[[str], int]
+    files: Iterable[File], options: Options, cut: Callable[[str], int], verbose: bool = False
 ) -> Iterator[list[Passage]]:
-    """Passages to parse at once. Only the first of a block can continue a file."""
+    """Passages to parse at once. Only the first of a block can continue a file.
+
+    A `verbose` format takes so many characters for a token that larger blocks pay.
+    """
     block: list[Passage] = []
-    size = 0
+    size, enough = 0, options.at_once(2 if verbose else 1)
     for file in files:
         for passage in passages(file, options, cut):
-            if block and (passage.continues or size >= options.at_once):
+            if block and (passage.continues or size >= enough):
                 yield block
                 block, size = [], 0
             block.append(passage)
