@@ -10,6 +10,7 @@ from corpdb.arrays import Ints
 from corpdb.errors import UsageError, listing, unknown
 from corpdb.readers.tables.counts import (
     ROW_SUMS,
+    SIZE_NAMES,
     Counts,
     Request,
     above_size,
@@ -43,6 +44,8 @@ def _size(table: Table, request: Request, taken: list[str | None]) -> str | None
     """The column of sizes, in the table or the metadata. Of the table's own, the likeliest."""
     if request.size:
         return size_name(table, request, request.size)
+    if (own := table.find(*SIZE_NAMES)) and own not in taken:
+        return own  # Whatever it holds, so that bad cells are refused.
     found = likely_sizes(table, request, taken)
     if len(found) > 1 and request.meta is not None and not table.find(found[0]):
         raise no_size(request.meta, "column", found)
@@ -165,14 +168,16 @@ def long_counts(first: Table, batches: Iterator[Table], request: Request) -> Cou
     if read.varying:
         notes.append(f"Left out, since they vary within a text: {listing(read.varying)}.")
 
+    own = read.constant(
+        "baseline", "feature", len(read.features), "{!r} had another baseline before."
+    )
     if request.features:
         for name in request.features:
             if name not in read.features:
                 raise UsageError(f"{first.name}: {unknown('feature', name, read.features)}")
-        read.keep("feature", read.features.is_in(list(request.features)).to_numpy())
-    own = read.constant(
-        "baseline", "feature", len(read.features), "{!r} had another baseline before."
-    )
+        wanted = read.features.is_in(list(request.features)).to_numpy()
+        own = own[wanted]
+        read.keep("feature", wanted)
     features = pl.DataFrame(
         {"feature": read.features, "baseline": pl.Series(read.baselines).gather(own)}
     )
