@@ -344,7 +344,7 @@ def read(files: Iterable[File], options: Options) -> Iterator[Part]:
     documents, columns = _Documents(options), _Columns(options.columns)
     alike = (
         (names, list(passages))
-        for block in blocks(files, replace(options, compose=False), _cut, verbose=True)
+        for block in blocks(files, replace(options, compose=False), _cut, most_blocks=2)
         for names, passages in groupby(block, columns.of)
     )
     for sentences in options.resources.map(partial(_Sentences, options), alike):

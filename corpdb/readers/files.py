@@ -158,14 +158,14 @@ def lines_of(block: list[Passage]) -> tuple[pl.Series, Ints]:
 
 
 def blocks(
-    files: Iterable[File], options: Options, cut: Callable[[str], int], verbose: bool = False
+    files: Iterable[File], options: Options, cut: Callable[[str], int], most_blocks: int = 1
 ) -> Iterator[list[Passage]]:
     """Passages to parse at once. Only the first of a block can continue a file.
 
-    A `verbose` format takes so many characters for a token that larger blocks pay.
+    A format that takes many characters for a token gains from a higher `most_blocks`.
     """
     block: list[Passage] = []
-    size, enough = 0, options.at_once(2 if verbose else 1)
+    size, enough = 0, options.at_once(most_blocks)
     for file in files:
         for passage in passages(file, options, cut):
             if block and (passage.continues or size >= enough):

@@ -100,7 +100,7 @@ def _drop_total_text(read: Reading) -> None:
     sums = read.sums("text", len(read.ids))
     for text in np.flatnonzero(labelled & (2 * sums == sums.sum()) & (sums > 0))[-1:].tolist():
         read.notes.append(f"{read.first.name}: {left_out(read.ids[text])}")
-        read.keep("text", np.arange(len(sums)) != text)
+        read.drop_text(text)
         return
     if problem := false_total(read.ids):
         last = len(sums) - 1
@@ -120,7 +120,7 @@ def _own_sizes(read: Reading, request: Request) -> tuple[str, Ints]:
     for feature in (i for i in largest if is_size_name(read.features[i])):
         name, own = read.features[feature], read.sums("slot", slots, feature)
         if (2 * own >= sums).all() and (own < sums).any() and name not in request.features:
-            read.keep("feature", np.arange(len(read.features)) != feature)
+            read.keep_features(np.arange(len(read.features)) != feature)
             if request.size is None:
                 read.notes.append(sizes_note(name))
                 return name, own
@@ -177,7 +177,7 @@ def long_counts(first: Table, batches: Iterator[Table], request: Request) -> Cou
                 raise UsageError(f"{first.name}: {unknown('feature', name, read.features)}")
         wanted = read.features.is_in(list(request.features)).to_numpy()
         own = own[wanted]
-        read.keep("feature", wanted)
+        read.keep_features(wanted)
     features = pl.DataFrame(
         {"feature": read.features, "baseline": pl.Series(read.baselines).gather(own)}
     )

@@ -10,9 +10,7 @@ import polars as pl
 from corpdb.arrays import Bools, Ints, sum_by
 from corpdb.errors import DataError
 from corpdb.readers.tables.cells import Cells, Rows
-from corpdb.readers.tables.counts import (
-    labels,
-)
+from corpdb.readers.tables.counts import labels
 from corpdb.readers.tables.table import Table, unnamed
 from corpdb.readers.tables.totals import without_totals
 from corpdb.readers.tables.values import counts
@@ -137,23 +135,33 @@ class Reading:
             found += sum_by(rows[group][own], rows["hits"][own], length)
         return found
 
-    def keep(self, column: str, wanted: Bools) -> None:
-        """Keep only these of the values of `text` or `feature`, and features that still have rows."""
-        kept = {"text": np.ones(len(self.ids), np.bool_), column: wanted}
-        used = np.zeros(len(self.features), np.bool_)
-        for rows in self.rows():
-            used[rows["feature"][wanted[rows[column]]]] = True
-        kept["feature"] = used
-        numbers = {name: mask.cumsum() - 1 for name, mask in kept.items()}
+    def _keep(self, column: str, wanted: Bools) -> None:
+        """Keep the rows of some texts or features, which are numbered anew."""
+        numbers = wanted.cumsum() - 1
 
         def renumbered(rows: Rows) -> Rows:
             own = wanted[rows[column]]
-            rows |= {name: numbers[name][rows[name]] for name in numbers}
+            rows[column] = numbers[rows[column]]
             return {name: values[own] for name, values in rows.items()}
 
         self.cells = Cells(map(renumbered, self.cells.read()))
-        self.ids, self.features = self.ids.filter(kept["text"]), self.features.filter(used)
-        self.about = self.about.filter(kept["text"]) if self.about.width else self.about
+
+    def keep_features(self, wanted: Bools) -> None:
+        """Drop the other features."""
+        self._keep("feature", wanted)
+        self.features = self.features.filter(wanted)
+
+    def drop_text(self, text: int) -> None:
+        """Drop a text, and the features that only it has."""
+        wanted = np.arange(len(self.ids)) != text
+        self._keep("text", wanted)
+        self.ids = self.ids.filter(wanted)
+        self.about = self.about.filter(wanted) if self.about.width else self.about
+        used = np.zeros(len(self.features), np.bool_)
+        for rows in self.cells.read("feature"):
+            used[rows["feature"]] = True
+        if not used.all():
+            self.keep_features(used)
 
     def refuse_repeats(self) -> None:
         """Raise an error at the first row whose text and feature an earlier row has."""
