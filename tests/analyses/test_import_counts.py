@@ -196,7 +196,6 @@ def test_words_stay_counts(corpus, name, values, more):
         (WIDE + "Total,,9999,9,9\n", "line 4: 'Total' is no text"),
         (LONG + "Total,,9999,all,9\n", "line 5: 'Total' is no text"),
         (LONG + "Total,,,,9\n", "line 5: The feature in 'feature' is empty"),
-        ("id,words,feature,hits\na,2k,x,1\n", "line 2: In 'words', '2k' is not a whole"),
         ("id,words,x\n", "no rows"),
         (LONG + "NA,law,900,will,2\n", "line 5: 'will' has a second row for 'NA'"),
         (LONG + "NA,law,901,may,2\n", "line 5: The size of 'NA' differs"),
@@ -304,6 +303,11 @@ def test_sizes_of_other_things_are_not_the_texts(corpus, name):
 def test_baselines_are_checked_also_for_features_left_out(load):
     with pytest.raises(DataError, match="line 4: 'y' had another baseline"):
         load("id,feature,hits,baseline\na,x,1,p\na,y,1,p\nb,y,1,q\n", features="x")
+
+
+def test_unreadable_sizes_do_not_give_way_to_row_sums(load):
+    with pytest.raises(DataError, match="line 2: In 'words', '2k' is not a whole"):
+        load("id,words,feature,hits\na,2k,x,1\n")
 
 
 def test_two_sizes_in_the_metadata_need_a_choice(load):
